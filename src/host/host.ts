@@ -1,0 +1,68 @@
+import type { Modifiers } from "../model/event.js";
+import type { SystemFiles } from "../model/system-files.js";
+
+/** The fields of `perf_event_attr` that pmukit sets. Reads are always of a group, with both times. */
+export interface PerfAttr extends Modifiers {
+  readonly type: number;
+  readonly config: bigint;
+  readonly config1: bigint;
+  readonly config2: bigint;
+  readonly config3?: bigint;
+  readonly disabled?: boolean;
+  readonly inherit?: boolean;
+  readonly inheritThread?: boolean;
+  readonly enableOnExec?: boolean;
+}
+
+/** The other arguments of `perf_event_open`. */
+export interface PerfScope {
+  /** A thread id, 0 for the calling thread, or -1 for all that runs on `cpu`. */
+  readonly pid: number;
+  /** A CPU, or -1 for wherever the thread runs. */
+  readonly cpu: number;
+  /** The handle of the group's leader. */
+  readonly leader?: number;
+  /** The folder of a cgroup, as `SystemFiles` names it, to count in place of `pid`. */
+  readonly cgroup?: string;
+}
+
+/** Where the native reader finds a block. */
+export interface Address {
+  readonly fd: number;
+  /** Byte offset to `pread` at, or -1 to `read`. */
+  readonly offset: number;
+}
+
+/** The kernel's perf_event interface. */
+export interface PerfEvents {
+  /** A handle, or the name of the errno, such as `ENOENT`. */
+  open(attr: PerfAttr, scope: PerfScope): number | string;
+  /** Starts a group that was opened disabled. */
+  enable(leader: number): void;
+  close(handle: number): void;
+  /** Where a group's 64-bit words are read: member count, time enabled, time running, values. */
+  address(leader: number): Address;
+}
+
+/** The clock of a simulated machine. Its counters move only when it does. */
+export interface ModelClock {
+  /** Where the native reader finds the time: one 64-bit word, in nanoseconds. */
+  readonly address: Address;
+  /** Wall clock at the model's time 0, in milliseconds since 1970. */
+  readonly epochMs: number;
+  nowNs(): number;
+  /** Runs the model up to this time, never backwards, and publishes the time and every counter. */
+  advanceTo(timeNs: number): void;
+}
+
+/** The seam between pmukit and a system, real or simulated. */
+export interface Host {
+  readonly files: SystemFiles;
+  readonly perf: PerfEvents;
+  /** As `uname -m` prints it, where the host knows; a dump does not. */
+  readonly arch?: string;
+  /** Present on a simulated machine only. */
+  readonly simulation?: { readonly name: string; readonly clock: ModelClock };
+  /** Releases what the host itself holds. Can be called twice. */
+  close(): void;
+}

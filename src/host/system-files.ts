@@ -1,0 +1,28 @@
+import { accessSync, constants, readdirSync, readFileSync } from "node:fs";
+import { systemCode } from "../errors/file-error.js";
+import type { SystemFiles } from "../model/system-files.js";
+
+function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
+/** The `proc` and `sys` folders under `root`: those of this machine, a host mount or a dump. */
+export function filesUnder(root: string): SystemFiles {
+  const prefix = root.replace(/\/+$/, "");
+  return {
+    read: (path) => attempt(() => readFileSync(prefix + path, "utf8")),
+    list: (path) => attempt(() => readdirSync(prefix + path)),
+    problem(path) {
+      try {
+        accessSync(prefix + path, constants.R_OK);
+        return undefined;
+      } catch (error) {
+        return systemCode(error) ?? "EIO";
+      }
+    },
+  };
+}

@@ -1,0 +1,65 @@
+import type { Absence } from "./value.js";
+
+/** The yes-or-no fields of `perf_event_attr` that an event's spelling can set. */
+export interface Modifiers {
+  readonly excludeUser?: boolean;
+  readonly excludeKernel?: boolean;
+  readonly excludeHv?: boolean;
+  readonly excludeIdle?: boolean;
+  readonly excludeHost?: boolean;
+  readonly excludeGuest?: boolean;
+  readonly pinned?: boolean;
+  readonly exclusive?: boolean;
+  /** `precise_ip`, 0 to 3. */
+  readonly precise?: number;
+}
+
+/** Which counters can hold an event, and what it needs beside one. Empty: any general counter. */
+export interface Constraint {
+  /** The general counters allowed. Absent: all. Empty: none, so a fixed counter only. */
+  readonly general?: readonly number[];
+  /** A fixed counter that can hold it. */
+  readonly fixed?: number;
+  /** It uses up no counter: a software event, a free-running counter, a top-down share. */
+  readonly free?: boolean;
+  /** No other event may be on a general counter at the same time. */
+  readonly alone?: boolean;
+  /** It needs one of these registers to hold this value; equal values share a register. */
+  readonly extra?: { readonly registers: readonly number[]; readonly value: bigint };
+  /** It needs these bits of the unit's shared filters (`config1`, then `config2` from bit 64). */
+  readonly filter?: { readonly mask: bigint; readonly value: bigint };
+  /** It counts only in a group led by this event, as top-down shares need `slots`. */
+  readonly leader?: Encoding;
+}
+
+/** An event as one family of PMUs counts it. */
+export interface Encoding {
+  /** `Pmu.family`: `cpu`, `cpu_atom`, `uncore_imc`, `software`, `tracepoint`. */
+  readonly family: string;
+  /** Names of the PMUs of that family to count on. */
+  readonly pmus: readonly string[];
+  /** `perf_event_attr.type` of a generic, software or tracepoint event. Absent: each PMU's own. */
+  readonly type?: number;
+  readonly config: bigint;
+  readonly config1: bigint;
+  readonly config2: bigint;
+  readonly config3?: bigint;
+  readonly modifiers: Modifiers;
+  readonly constraint: Constraint;
+}
+
+/** An event whose name has been looked up for one machine. */
+export interface ResolvedEvent {
+  /** What results call it: the text as typed, or its `name=` label. */
+  readonly name: string;
+  /** One for each family that counts it, so two on a hybrid CPU. None if it is `absent`. */
+  readonly encodings: readonly Encoding[];
+  /** Set when the name is known but this machine cannot count it. */
+  readonly absent?: Absence;
+  /** The unit of count x `scale`: `ns`, `Joules`, or empty. */
+  readonly unit: string;
+  readonly scale: number;
+  /** A level, not a running count. */
+  readonly gauge?: boolean;
+  readonly description?: string;
+}

@@ -1,0 +1,28 @@
+/** Where something was counted. A level is left out where it does not apply or is not known. */
+export interface Place {
+  readonly host?: string;
+  /** The kernel's package id. */
+  readonly socket?: number;
+  readonly die?: number;
+  /** NUMA node. */
+  readonly node?: number;
+  /** The lowest online CPU that shares the L3 cache. */
+  readonly l3?: number;
+  /** Kind of core on a hybrid CPU, such as `performance`. */
+  readonly kind?: string;
+  /** The lowest online CPU of the physical core. */
+  readonly core?: number;
+  readonly cpu?: number;
+  /** A unit outside the cores, such as `uncore_imc_3`. */
+  readonly unit?: string;
+  /** Memory controller within its socket. */
+  readonly controller?: number;
+  /** Memory channel within its controller. */
+  readonly channel?: number;
+  /** Thread id. Threads and processes that it starts later are counted with it. */
+  readonly thread?: number;
+  readonly cgroup?: string;
+}
+
+/** A level by which results can be split. */
+export type Level = keyof Place;

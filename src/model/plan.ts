@@ -1,0 +1,47 @@
+import type { Encoding } from "./event.js";
+import type { Place } from "./place.js";
+import type { Target } from "./request.js";
+import type { Counter, RunEvent, RunMetric } from "./run.js";
+
+/** A counter as the run's header will describe it, and how to program it. */
+export interface PlannedCounter {
+  readonly counter: Counter;
+  /** Absent when `counter.absent` says why it cannot be counted. */
+  readonly encoding?: Encoding;
+}
+
+/** Counters of one PMU family that are scheduled, and read, as one. The first one leads. */
+export interface Group {
+  readonly family: string;
+  /** Indexes into `Plan.counters`. A counter is in exactly one group, or in none if absent. */
+  readonly counters: readonly number[];
+  /** The user demanded this group, so it must not be split if the kernel refuses it. */
+  readonly demanded: boolean;
+  /** The share of time that it can expect to be counting, if nobody else uses the PMU. */
+  readonly coverage: number;
+}
+
+/** One group on one PMU at one place: one system call a sample. */
+export interface PlannedRead {
+  /** Index into `Plan.groups`. */
+  readonly group: number;
+  readonly pmu: string;
+  /** The PMU's `perf_event_attr.type`, for encodings that have none of their own. */
+  readonly type: number;
+  /**
+   * The CPU to open it on. Absent: it follows the target's tasks, and is opened once for each of
+   * their threads. With `place.cgroup`, it counts that cgroup on this CPU.
+   */
+  readonly cpu?: number;
+  readonly place: Place;
+}
+
+/** How a request is counted on a machine. Making one touches nothing. */
+export interface Plan {
+  readonly target: Target;
+  readonly counters: readonly PlannedCounter[];
+  readonly events: readonly RunEvent[];
+  readonly metrics: readonly RunMetric[];
+  readonly groups: readonly Group[];
+  readonly reads: readonly PlannedRead[];
+}

@@ -1,0 +1,135 @@
+import type { Frame } from "./frame.js";
+import type { Topology } from "./machine.js";
+import type { MetricLabel } from "./metric.js";
+import type { Place } from "./place.js";
+import type { Absence, Shortfall } from "./value.js";
+
+// The types down to `Ending` are stored in recordings as JSON. Optional fields may be added;
+// nothing may be renamed, removed or given another meaning.
+
+/** One event as programmed on one family of PMUs. It has a series in each block that lists it. */
+export interface Counter {
+  readonly name: string;
+  /** The PMU family, or other source, that counts it. */
+  readonly pmu: string;
+  /** How it was programmed, such as `type`, `config` and `config1`, as hex strings. */
+  readonly encoding?: Readonly<Record<string, string>>;
+  /** The unit of count x `scale`. Default: none. */
+  readonly unit?: string;
+  /** Default: 1. */
+  readonly scale?: number;
+  /** Readings are signed levels, which are averaged, not running counts, which are differenced. */
+  readonly gauge?: boolean;
+  /** Readings wrap at 2^width. Default: 64, where a step backwards is a disturbance. */
+  readonly width?: number;
+  /** A series that gains more than this many counts a second has been disturbed. */
+  readonly maxRate?: number;
+  /** Nothing was counted. */
+  readonly absent?: Absence;
+  /** What all its series leave out, such as kernel mode. */
+  readonly partial?: Shortfall;
+  /**
+   * It follows a task on one kind of core, so time on another kind is not multiplexing. Lists the
+   * counters that count the same event on the other kinds; their running time is added to its own
+   * before scaling. Empty: nothing tells how long the task ran elsewhere, so it is never scaled.
+   */
+  readonly partners?: readonly number[];
+}
+
+/** An event to show: the sum of these counters, which are indexes into `RunHeader.counters`. */
+export interface RunEvent {
+  readonly name: string;
+  readonly counters: readonly number[];
+  /** It came with a set of metrics; the user did not name it. */
+  readonly implied?: boolean;
+}
+
+/** A metric to show. */
+export interface RunMetric extends MetricLabel {
+  /** In pmukit's formula language, over the names in `inputs` and `duration_time`. */
+  readonly formula: string;
+  /** For each name in the formula, the counters whose sum (in their unit) it stands for. */
+  readonly inputs: Readonly<Record<string, readonly number[]>>;
+  readonly absent?: Absence;
+  /** It came with a set; the user did not name it. */
+  readonly implied?: boolean;
+}
+
+/** All that is needed to interpret a run's frames, so that analysis never touches the host. */
+export interface RunHeader {
+  /** The program that made it, such as `pmukit 0.1.0`. */
+  readonly producer: string;
+  /** The name of the simulated machine; absent for a real one. */
+  readonly simulated?: string;
+  /** Wall clock at time 0 of the frames, in milliseconds since 1970 (UTC); may have a fraction. */
+  readonly startedAtMs: number;
+  /** The sampling interval asked for; absent if samples were taken on demand only. */
+  readonly intervalNs?: number;
+  readonly hostname?: string;
+  readonly kernel?: string;
+  readonly topology: Topology;
+  /** What was watched, in words: `the whole machine`, `process 812`. */
+  readonly target: string;
+  readonly command?: readonly string[];
+  readonly counters: readonly Counter[];
+  readonly events: readonly RunEvent[];
+  readonly metrics: readonly RunMetric[];
+}
+
+/** Series that are read together, at one place and one moment: a perf group, say. */
+export interface Block {
+  /** Identifies the block across layouts. A new id starts from a fresh baseline. */
+  readonly id: number;
+  readonly place: Place;
+  /** The counter of each value, as indexes into `RunHeader.counters`. */
+  readonly counters: readonly number[];
+  /**
+   * What its enabled time follows: the `wall` clock for as long as its CPU is online, or the time
+   * that a `task` or cgroup runs. Absent: it has no enabled and running times, and always counts.
+   */
+  readonly clock?: "wall" | "task";
+}
+
+/** A place where a counter should have had a series but could not be opened. */
+export interface Hole {
+  readonly counter: number;
+  readonly place: Place;
+  readonly absent: Absence;
+}
+
+/** The series that frames hold. A new layout replaces it when series appear or end. */
+export interface Layout {
+  readonly blocks: readonly Block[];
+  readonly holes: readonly Hole[];
+}
+
+/** How a run ended. A run without one was cut off. */
+export interface Ending {
+  /** The command's status as a shell reports it. */
+  readonly exitStatus?: number;
+}
+
+/** What a run consists of, in order of time. */
+export type RunEntry =
+  | { readonly type: "frame"; readonly frame: Frame }
+  /** Part of a file could not be read. Frames after it are sound, and their counts cumulative. */
+  | { readonly type: "damage"; readonly offset: number; readonly bytes: number }
+  | { readonly type: "end"; readonly ending: Ending };
+
+/** Part of a run. Times are from the first frame; samples are counted from 0; ends are included. */
+export interface Window {
+  readonly fromNs?: number;
+  readonly toNs?: number;
+  readonly fromSample?: number;
+  readonly toSample?: number;
+}
+
+/** A header and frames: a live measurement, a recording or another tool's file. */
+export interface Run {
+  readonly header: RunHeader;
+  /**
+   * A frame's words are reused, so they hold only until the next entry is asked for. `hint` lets a
+   * source leave out frames that lie outside it; it need not. A live run can be read only once.
+   */
+  entries(hint?: Window): AsyncIterable<RunEntry>;
+}

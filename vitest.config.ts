@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    exclude: ["test/guest/**"],
+    setupFiles: ["test/support/seed.ts"],
+    testTimeout: 120_000,
+    hookTimeout: 300_000,
+  },
+});
