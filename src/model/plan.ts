@@ -19,6 +19,8 @@ export interface Group {
   readonly demanded: boolean;
   /** The share of time that it can expect to be counting, if nobody else uses the PMU. */
   readonly coverage: number;
+  /** The PMU's number of counters is not known, so `coverage` is only an upper bound. */
+  readonly coverageUnknown?: boolean;
 }
 
 /** One group on one PMU at one place: one system call a sample. */
@@ -44,4 +46,6 @@ export interface Plan {
   readonly metrics: readonly RunMetric[];
   readonly groups: readonly Group[];
   readonly reads: readonly PlannedRead[];
+  /** Where the plan departs from what the user wrote, as sentences to show. */
+  readonly notes?: readonly string[];
 }

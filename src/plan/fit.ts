@@ -1,0 +1,119 @@
+import type { Constraint, Encoding } from "../model/event.js";
+import type { CounterSet } from "../model/machine.js";
+
+/** What a PMU has left to offer. */
+export interface Capacity {
+  /** Absent where the number of counters is not known, so that only conflicts can be ruled out. */
+  readonly counters?: CounterSet;
+  /** Events that never leave their counter: the NMI watchdog's, and pinned ones. */
+  readonly residents: readonly Constraint[];
+}
+
+/** Why a set of events cannot count at the same time. */
+export type Conflict = "counters" | "alone" | "extra-register" | "filter" | "leader";
+
+/** What keeps these events from being one group; undefined if nothing does. */
+export function conflictOf(events: readonly Encoding[], capacity: Capacity): Conflict | undefined {
+  if (!leadersAgree(events)) return "leader";
+  const constraints = events.map((event) => event.constraint);
+  const conflict = hardwareConflict(constraints, capacity);
+  if (conflict) return conflict;
+  return leftAlone([...capacity.residents, ...constraints], capacity.counters)
+    ? undefined
+    : "alone";
+}
+
+/** The conflicts that the kernel sees too, when it decides which groups run side by side. */
+export function hardwareConflict(
+  constraints: readonly Constraint[],
+  { counters, residents }: Capacity,
+): Conflict | undefined {
+  const all = [...residents, ...constraints].filter((constraint) => !constraint.free);
+  if (counters && !countersSuffice(all, counters)) return "counters";
+  if (!filtersAgree(all)) return "filter";
+  return extraRegistersSuffice(all) ? undefined : "extra-register";
+}
+
+function countersSuffice(constraints: readonly Constraint[], counters: CounterSet): boolean {
+  if (constraints.length > counters.general + counters.fixed.length) return false;
+  return canMatch(constraints.map((constraint) => countersFor(constraint, counters)));
+}
+
+/** General counters keep their numbers; fixed counter N is -1 - N. */
+function countersFor({ general, fixed }: Constraint, counters: CounterSet): number[] {
+  const allowed = fixed !== undefined && counters.fixed.includes(fixed) ? [-1 - fixed] : [];
+  for (let counter = 0; counter < counters.general; counter++) {
+    if (!general || general.includes(counter)) allowed.push(counter);
+  }
+  return allowed;
+}
+
+/** An event that must be taken alone tolerates neighbours on fixed counters only. */
+function leftAlone(constraints: readonly Constraint[], counters?: CounterSet): boolean {
+  const loner = constraints.findIndex((constraint) => constraint.alone && !constraint.free);
+  if (loner < 0) return true;
+  const others = constraints.filter((constraint, index) => index !== loner && !constraint.free);
+  if (others.some((other) => other.alone)) return false;
+  if (!counters) return others.every((other) => other.fixed !== undefined);
+  return countersSuffice(others, { general: 0, fixed: counters.fixed });
+}
+
+function filtersAgree(constraints: readonly Constraint[]): boolean {
+  let claimed = 0n;
+  let held = 0n;
+  for (const { filter } of constraints) {
+    if (!filter) continue;
+    if (((held ^ filter.value) & claimed & filter.mask) !== 0n) return false;
+    claimed |= filter.mask;
+    held |= filter.value & filter.mask;
+  }
+  return true;
+}
+
+/** Events that want the same value in the same choice of registers share one of them. */
+function extraRegistersSuffice(constraints: readonly Constraint[]): boolean {
+  const extras = constraints.flatMap(({ extra }) => extra ?? []);
+  const held = new Map<number, bigint>();
+  const place = (index: number): boolean => {
+    const extra = extras[index];
+    if (!extra) return true;
+    if (extra.registers.some((register) => held.get(register) === extra.value)) {
+      return place(index + 1);
+    }
+    return extra.registers.some((register) => {
+      if (held.has(register)) return false;
+      held.set(register, extra.value);
+      if (place(index + 1)) return true;
+      held.delete(register);
+      return false;
+    });
+  };
+  // With the least flexible first, sharing a register never spoils a later event's choice.
+  extras.sort((a, b) => a.registers.length - b.registers.length);
+  return place(0);
+}
+
+/** A group has one leader, and each field of the leader's register can be read by one event. */
+function leadersAgree(events: readonly Encoding[]): boolean {
+  const followers = events.filter((event) => event.constraint.leader);
+  const leaders = new Set(followers.map((event) => event.constraint.leader?.config));
+  const fields = new Set(followers.map((event) => event.config));
+  return leaders.size <= 1 && fields.size === followers.length;
+}
+
+/** Whether each entry can have one of its choices to itself: matching by augmenting paths. */
+function canMatch(choices: readonly (readonly number[])[]): boolean {
+  const holders = new Map<number, readonly number[]>();
+  const seat = (wanted: readonly number[], tried: Set<number>): boolean => {
+    for (const choice of wanted) {
+      if (tried.has(choice)) continue;
+      tried.add(choice);
+      const holder = holders.get(choice);
+      if (holder && !seat(holder, tried)) continue;
+      holders.set(choice, wanted);
+      return true;
+    }
+    return false;
+  };
+  return choices.every((wanted) => seat(wanted, new Set()));
+}

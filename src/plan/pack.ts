@@ -1,0 +1,125 @@
+/** What the packer needs to know about its items. */
+export interface Rules<Item> {
+  /** Whether these can share a bin. Any part of a set that fits must fit too. */
+  fits(items: readonly Item[]): boolean;
+  /** Items of one shape fit in the same company. */
+  shapeOf(item: Item): string;
+}
+
+/** Up to this many bundles, every arrangement is tried. */
+const exactLimit = 12;
+
+/**
+ * Puts each bundle whole into a bin, using as few bins as it can. Bundles in one bin share their
+ * common items. Every bundle must fit a bin by itself. Returns the bin of each bundle.
+ */
+export function pack<Item>(bundles: readonly (readonly Item[])[], rules: Rules<Item>): Set<Item>[] {
+  const everything = new Set(bundles.flat());
+  if (rules.fits([...everything])) return bundles.map(() => everything);
+
+  const essential = withoutSubsets(bundles);
+  let bins = packGreedily(essential, rules);
+  if (essential.length <= exactLimit) bins = packExactly(essential, rules, bins.length) ?? bins;
+
+  const binsOf = holdersOf(bins);
+  return bundles.map((bundle) => {
+    const candidates = binsOf.get(bundle[0] as Item) ?? [];
+    return candidates.find((bin) => bundle.every((item) => bin.has(item))) as Set<Item>;
+  });
+}
+
+/** Largest first, and without the bundles that lie wholly inside another. */
+function withoutSubsets<Item>(bundles: readonly (readonly Item[])[]): Set<Item>[] {
+  const kept: Set<Item>[] = [];
+  const keptWith = new Map<Item, Set<Item>[]>();
+  for (const bundle of bundles.toSorted((a, b) => b.length - a.length)) {
+    const candidates = keptWith.get(bundle[0] as Item) ?? [];
+    if (candidates.some((other) => bundle.every((item) => other.has(item)))) continue;
+    const items = new Set(bundle);
+    kept.push(items);
+    for (const item of items) append(keptWith, item, items);
+  }
+  return kept;
+}
+
+/** Bundles go where they add the fewest items; single items then fill the gaps. */
+function packGreedily<Item>(bundles: readonly Set<Item>[], rules: Rules<Item>): Set<Item>[] {
+  const bins: Set<Item>[] = [];
+  for (const bundle of bundles.filter(({ size }) => size > 1)) {
+    const home = bins
+      .map((bin) => ({ bin, added: [...bundle].filter((item) => !bin.has(item)) }))
+      .sort((a, b) => a.added.length - b.added.length)
+      .find(({ bin, added }) => rules.fits([...bin, ...added]));
+    if (home) for (const item of home.added) home.bin.add(item);
+    else bins.push(new Set(bundle));
+  }
+  const singles = bundles.filter(({ size }) => size === 1).flatMap((bundle) => [...bundle]);
+  for (const alike of byShape(singles, rules)) {
+    // Bins only fill up, so one that has refused a shape need not be asked again.
+    let next = 0;
+    for (const item of alike) {
+      while (next < bins.length && !rules.fits([...(bins[next] ?? []), item])) next++;
+      bins[next] = (bins[next] ?? new Set<Item>()).add(item);
+    }
+  }
+  return bins;
+}
+
+/** Items by shape. Shapes of which a bin holds few come first, while there is most room. */
+function byShape<Item>(items: readonly Item[], rules: Rules<Item>): Item[][] {
+  const shapes = new Map<string, Item[]>();
+  for (const item of items) append(shapes, rules.shapeOf(item), item);
+  const perBin = (item: Item): number => {
+    const copies = [item, item];
+    while (copies.length <= 8 && rules.fits(copies)) copies.push(item);
+    return copies.length - 1;
+  };
+  return [...shapes.values()]
+    .map((alike) => ({ alike, room: perBin(alike[0] as Item) }))
+    .sort((a, b) => a.room - b.room)
+    .map(({ alike }) => alike);
+}
+
+/** The best arrangement in fewer than `limit` bins, if there is one. A bin is a mask of bundles. */
+function packExactly<Item>(
+  bundles: readonly Set<Item>[],
+  rules: Rules<Item>,
+  limit: number,
+): Set<Item>[] | undefined {
+  const itemsOf = (mask: number): Set<Item> =>
+    new Set(bundles.flatMap((bundle, index) => (mask & (1 << index) ? [...bundle] : [])));
+  const known = new Map<number, boolean>();
+  const fits = (mask: number): boolean => {
+    if (!known.has(mask)) known.set(mask, rules.fits([...itemsOf(mask)]));
+    return known.get(mask) === true;
+  };
+  let best: number[] | undefined;
+  const extend = (bins: number[], index: number): void => {
+    if (bins.length >= (best?.length ?? limit)) return;
+    if (index === bundles.length) {
+      best = bins;
+      return;
+    }
+    const bit = 1 << index;
+    bins.forEach((bin, at) => {
+      if (fits(bin | bit)) extend(bins.with(at, bin | bit), index + 1);
+    });
+    extend([...bins, bit], index + 1);
+  };
+  // One bin is known to be too few, so two cannot be bettered.
+  if (limit > 2) extend([], 0);
+  return best?.map(itemsOf);
+}
+
+function holdersOf<Item>(bins: readonly Set<Item>[]): Map<Item, Set<Item>[]> {
+  const holders = new Map<Item, Set<Item>[]>();
+  for (const bin of bins) for (const item of bin) append(holders, item, bin);
+  return holders;
+}
+
+/** Adds a value to the list that a map holds for a key. */
+export function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}

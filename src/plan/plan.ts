@@ -1,0 +1,136 @@
+import type { ResolvedEvent } from "../model/event.js";
+import type { Machine } from "../model/machine.js";
+import type { Group, Plan, PlannedCounter } from "../model/plan.js";
+import type { EventGroup, Request, RequestedMetric } from "../model/request.js";
+import type { RunEvent, RunMetric } from "../model/run.js";
+import type { Absence } from "../model/value.js";
+import type { Draft } from "./braces.js";
+import { counterOf, hybridFields, leaderFirst, type Term } from "./counters.js";
+import { constraintsOf, coverageOf } from "./coverage.js";
+import { Grouping, type Seat, type Tally } from "./grouping.js";
+import { cpusOf, followsTasks } from "./reads.js";
+import { attrKey, supplyOf, type Want } from "./want.js";
+
+/** Decides how a request is counted on a machine: which counters, in which groups, read where. */
+export function plan(machine: Machine, request: Request): Plan {
+  const { target } = request;
+  const supply = supplyOf(machine, request);
+  const grouping = new Grouping(supply);
+  const listed = withoutRepeatedImplied(request.groups).flatMap((group) => {
+    const tallies = grouping.addListed(group);
+    return group.events.map((event, at) => ({ event, group, tally: tallies[at] as Tally }));
+  });
+  const computed = request.metrics.map((requested) => ({
+    requested,
+    inputs: requested.metric.absent ?? grouping.addMetric(requested),
+  }));
+  const drafts = grouping.finish();
+
+  const table = new CounterTable();
+  const coverage = coverageOf(drafts);
+  const groups = drafts.map((draft) => groupOf(draft, table.addGroup(draft), coverage));
+  const events = listed.map(({ event, group, tally }): RunEvent => {
+    const counters = Array.isArray(tally) ? table.sum(tally) : [table.addAbsent(event, tally)];
+    return { name: event.name, counters, ...(group.implied && { implied: true }) };
+  });
+  const metrics = computed.map(({ requested, inputs }) => metricOf(requested, inputs, table));
+  return {
+    target,
+    counters: table.finish({ cpus: cpusOf(target, machine), followsTasks: followsTasks(target) }),
+    events,
+    metrics,
+    groups,
+    reads: drafts.flatMap(({ pool }, group) =>
+      supply.sitesOf(pool).map((site) => ({ group, ...site })),
+    ),
+    ...(grouping.notes.length > 0 && { notes: grouping.notes }),
+  };
+}
+
+/** Numbers the counters, and remembers which of them are added up. */
+class CounterTable {
+  readonly #counters: PlannedCounter[] = [];
+  readonly #terms = new Map<Draft | undefined, Map<Want, Term>>();
+  /** For each counter, the widest sum that it is a term of. */
+  readonly #sums = new Map<Term, readonly Term[]>();
+
+  addGroup(draft: Draft): number[] {
+    const terms = new Map<Want, Term>();
+    this.#terms.set(draft, terms);
+    return leaderFirst(draft).map((want, position) => {
+      const index = this.#counters.push(counterOf(want, draft, position === 0)) - 1;
+      const term = { index, pool: draft.pool };
+      terms.set(want, term);
+      this.#sums.set(term, [term]);
+      return index;
+    });
+  }
+
+  addAbsent({ name, encodings, unit }: ResolvedEvent, absent: Absence): number {
+    const counter = { name, pmu: encodings[0]?.family ?? "", ...(unit !== "" && { unit }), absent };
+    return this.#counters.push({ counter }) - 1;
+  }
+
+  sum(seats: readonly Seat[]): number[] {
+    const terms = seats.flatMap(
+      ({ want, bundle }) => this.#terms.get(bundle.draft)?.get(want) ?? [],
+    );
+    for (const term of terms) {
+      if (terms.length > (this.#sums.get(term)?.length ?? 0)) this.#sums.set(term, terms);
+    }
+    return terms.map((term) => term.index);
+  }
+
+  finish(target: Parameters<typeof hybridFields>[2]): PlannedCounter[] {
+    for (const [term, sum] of this.#sums) {
+      Object.assign(this.#counters[term.index]?.counter ?? {}, hybridFields(term, sum, target));
+    }
+    return this.#counters;
+  }
+}
+
+function groupOf(draft: Draft, counters: number[], coverage: ReadonlyMap<Draft, number>): Group {
+  const { pool, demanded } = draft;
+  const unsure = !pool.capacity.counters && constraintsOf(draft).length > 0;
+  return {
+    family: pool.pmus[0].family,
+    counters,
+    demanded,
+    coverage: coverage.get(draft) ?? 1,
+    ...(unsure && { coverageUnknown: true }),
+  };
+}
+
+function metricOf(
+  { metric }: RequestedMetric,
+  seats: Map<string, Seat[]> | Absence,
+  table: CounterTable,
+): RunMetric {
+  const { name, unit, share, parent, kind, implied, formula } = metric;
+  const label = {
+    name,
+    unit,
+    ...(share && { share }),
+    ...(parent !== undefined && { parent }),
+    ...(kind !== undefined && { kind }),
+    ...(implied && { implied }),
+  };
+  if (!(seats instanceof Map)) return { ...label, formula: "", inputs: {}, absent: seats };
+  const inputs = [...seats].map(([input, sum]) => [input, table.sum(sum)] as const);
+  return { ...label, formula, inputs: Object.fromEntries(inputs) };
+}
+
+/** An event that came with a set is dropped if the user listed it too, under any spelling. */
+function withoutRepeatedImplied(groups: readonly EventGroup[]): readonly EventGroup[] {
+  if (!groups.some((group) => group.implied)) return groups;
+  const identity = ({ name, encodings }: ResolvedEvent): string =>
+    encodings.map(attrKey).join() || name.toLowerCase();
+  const shown = new Set(
+    groups.flatMap((group) => (group.implied ? [] : group.events.map(identity))),
+  );
+  const isNew = (event: ResolvedEvent): boolean =>
+    !shown.has(identity(event)) && Boolean(shown.add(identity(event)));
+  return groups.map((group) =>
+    group.implied ? { ...group, events: group.events.filter(isNew) } : group,
+  );
+}

@@ -1,0 +1,65 @@
+import type { Constraint, Encoding } from "../model/event.js";
+import type { Machine, Pmu } from "../model/machine.js";
+import type { Request } from "../model/request.js";
+import { type Capacity, hardwareConflict } from "./fit.js";
+
+/** Events that may share a group: those on the same PMUs, and scheduled in the same way. */
+export interface Pool {
+  readonly role: Pmu["role"];
+  /** The PMUs that each of its groups is opened on. Never empty. */
+  readonly pmus: readonly [Pmu, ...Pmu[]];
+  readonly capacity: Capacity;
+  /** The NMI watchdog's event, if it is among the capacity's residents. */
+  readonly watchdog?: Constraint;
+}
+
+/** The pool of an encoding. Equal pools are the same object. */
+export type PoolFinder = (encoding: Encoding) => Pool;
+
+/** The kernel counts these families in software, and lets them share groups. */
+const softwareFamilies = ["software", "tracepoint"];
+
+/** The fixed counter for cycles, where the watchdog's event goes if the PMU has it. */
+const cycleCounter: Readonly<Record<string, number>> = { x86_64: 1, aarch64: 0 };
+
+export function poolFinder(machine: Machine, request: Request): PoolFinder {
+  const pools = new Map<string, Pool>();
+  return (encoding) => {
+    const { pinned = false, exclusive = false } = encoding.modifiers;
+    const pmus = softwareFamilies.includes(encoding.family) ? "software" : encoding.pmus.join();
+    const key = `${pmus} ${pinned} ${exclusive}`;
+    const pool = pools.get(key) ?? createPool(encoding, machine, request);
+    pools.set(key, pool);
+    return pool;
+  };
+}
+
+function createPool(encoding: Encoding, machine: Machine, request: Request): Pool {
+  const [first = builtInPmu(encoding), ...rest] = machine.pmus.filter((pmu) =>
+    encoding.pmus.includes(pmu.name),
+  );
+  const watchdog =
+    first.role === "core" && machine.nmiWatchdog
+      ? { fixed: cycleCounter[machine.arch] }
+      : undefined;
+  const residents: Constraint[] = watchdog ? [watchdog] : [];
+  const capacity = { counters: first.counters, residents };
+  if (first.role !== "software" && !encoding.modifiers.pinned) {
+    for (const { constraint } of pinnedOn(encoding.pmus, request)) {
+      if (!hardwareConflict([constraint], capacity)) residents.push(constraint);
+    }
+  }
+  return { role: first.role, pmus: [first, ...rest], capacity, watchdog };
+}
+
+function pinnedOn(pmus: readonly string[], request: Request): Encoding[] {
+  return request.groups
+    .flatMap((group) => group.events)
+    .flatMap((event) => event.encodings)
+    .filter((other) => other.modifiers.pinned && other.pmus.some((name) => pmus.includes(name)));
+}
+
+/** Every kernel has software events and tracepoints, even where sysfs does not list them. */
+function builtInPmu({ family, type = 0 }: Encoding): Pmu {
+  return { name: family, family, type, role: "software", formats: {}, aliases: {}, caps: {} };
+}

@@ -1,0 +1,114 @@
+import { formatCpuList } from "../bits/cpu-list.js";
+import type { Encoding, ResolvedEvent } from "../model/event.js";
+import type { Machine } from "../model/machine.js";
+import type { Request } from "../model/request.js";
+import type { Absence } from "../model/value.js";
+import { conflictOf } from "./fit.js";
+import { type Pool, poolFinder } from "./pool.js";
+import { type Site, sitesOf } from "./reads.js";
+
+/** One event on one family of PMUs. It becomes a counter in each group that it is put in. */
+export interface Want {
+  readonly event: ResolvedEvent;
+  readonly encoding: Encoding;
+  readonly pool: Pool;
+  /** Wants with the same key give the same number, so one counter can serve them all. */
+  readonly key: string;
+}
+
+/** What a machine can do for a request's events. */
+export interface Supply {
+  /** A new want for each family that can count the event, or the reason why none can. */
+  wantsOf(event: ResolvedEvent): Want[] | Absence;
+  /** A new want for the event that must lead this one's group, if it needs one. */
+  leaderOf(want: Want): Want | undefined;
+  /** Where each group of this pool is read. */
+  sitesOf(pool: Pool): readonly Site[];
+}
+
+export function supplyOf(machine: Machine, request: Request): Supply {
+  const poolOf = poolFinder(machine, request);
+  const sites = new Map<Pool, Site[]>();
+  const supply: Supply = {
+    wantsOf(event) {
+      if (event.absent) return event.absent;
+      const wants = event.encodings.map((encoding) => wantOf(event, encoding, poolOf(encoding)));
+      const obstacles = wants.map(obstacleTo);
+      const possible = wants.filter((_, index) => !obstacles[index]);
+      return possible.length > 0 ? possible : (obstacles[0] ?? noEncoding);
+    },
+    leaderOf({ encoding, pool }) {
+      const { leader } = encoding.constraint;
+      if (!leader) return undefined;
+      return wantOf({ name: "slots", encodings: [leader], unit: "", scale: 1 }, leader, pool);
+    },
+    sitesOf(pool) {
+      const found =
+        sites.get(pool) ?? pool.pmus.flatMap((pmu) => sitesOf(pmu, request.target, machine));
+      sites.set(pool, found);
+      return found;
+    },
+  };
+  function obstacleTo({ encoding, pool }: Want): Absence | undefined {
+    if (pool.role === "uncore" && request.target.kind !== "cpus") return sharedUnit(encoding);
+    if (supply.sitesOf(pool).length === 0) return elsewhere(pool);
+    return pool.role === "software" ? undefined : lackOfCounter(encoding, pool);
+  }
+  return supply;
+}
+
+/** Equal for encodings that the kernel cannot tell apart. */
+export function attrKey(encoding: Encoding): string {
+  const { pmus, type, config, config1, config2, config3 = 0n, modifiers } = encoding;
+  const flags = Object.entries(modifiers).filter(([, value]) => value);
+  return `${pmus} ${type} ${config} ${config1} ${config2} ${config3} ${flags.sort()}`;
+}
+
+function wantOf(event: ResolvedEvent, encoding: Encoding, pool: Pool): Want {
+  // An event on one kind of core is reported as partial, so it cannot share with one on all kinds.
+  const key = `${attrKey(encoding)} ${event.scale} ${event.unit} ${event.encodings.length}`;
+  return { event, encoding, pool, key };
+}
+
+const noEncoding: Absence = { reason: "unsupported", detail: "no PMU of this machine counts it" };
+
+function sharedUnit({ family }: Encoding): Absence {
+  return {
+    reason: "unsupported",
+    detail: `${family} counts for all programs at once and cannot tell them apart`,
+    remedy: "Measure the whole machine with -a.",
+  };
+}
+
+function elsewhere({ pmus: [pmu] }: Pool): Absence {
+  return {
+    reason: "unsupported",
+    detail: `${pmu.name} counts on CPUs ${formatCpuList(pmu.cpus ?? [])} only`,
+    remedy: "Include one of them with -C, or measure the whole machine with -a.",
+  };
+}
+
+/** Why an event gets no counter even in a group of its own. */
+function lackOfCounter(encoding: Encoding, { capacity, watchdog }: Pool): Absence | undefined {
+  const { leader } = encoding.constraint;
+  const events = leader ? [leader, encoding] : [encoding];
+  if (!conflictOf(events, capacity)) return undefined;
+  if (conflictOf(events, { ...capacity, residents: [] })) {
+    return {
+      reason: "unsupported",
+      detail: `it needs a counter that ${encoding.family} lacks here`,
+    };
+  }
+  if (watchdog && conflictOf(events, { ...capacity, residents: [watchdog] })) {
+    return {
+      reason: "not-counted",
+      detail: "the NMI watchdog holds the counter that it needs",
+      remedy: "Free that counter with `sysctl kernel.nmi_watchdog=0`.",
+    };
+  }
+  return {
+    reason: "not-counted",
+    detail: "pinned events hold every counter that it could use",
+    remedy: "Pin fewer events with :D.",
+  };
+}
