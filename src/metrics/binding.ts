@@ -1,0 +1,117 @@
+import { combine, foldFormula } from "../formula/fold.js";
+import { printFormula } from "../formula/print.js";
+import { type Formula, type Leaf, leavesOf, number } from "../formula/syntax.js";
+import type { ResolvedEvent } from "../model/event.js";
+import type { BoundMetric } from "../model/metric.js";
+import type { Absence } from "../model/value.js";
+import { constants, cpuMatches } from "./constants.js";
+import type { MetricContext } from "./context.js";
+
+/** All of a bound metric that does not depend on the machine. */
+export type MetricHeading = Omit<BoundMetric, "formula" | "events" | "absent">;
+
+export const duration: Leaf = { type: "name", name: "duration_time" };
+
+/** Why a machine lacks something: `detail`, unless it has no counters at all. */
+export function lacking({ machine, recorded }: MetricContext, detail: string): Absence {
+  if (recorded || machine.pmus.some((pmu) => pmu.role === "core")) {
+    return { reason: "unsupported", detail };
+  }
+  return { reason: "no-pmu", detail: "this machine exposes no PMU" };
+}
+
+export function absentMetric(heading: MetricHeading, absent: Absence): BoundMetric {
+  return { ...heading, formula: "", events: [], absent };
+}
+
+/** The making of one metric for one machine. It remembers the first thing that was lacking. */
+export class Binding {
+  private absent: Absence | undefined;
+
+  constructor(
+    readonly context: MetricContext,
+    /** The kind of core that the metric is for, on a hybrid CPU. */
+    readonly kind?: string,
+  ) {}
+
+  /** Folds a formula for this machine. `value` says what each plain name stands for. */
+  expand(formula: Formula, value: (name: string) => Formula): Formula {
+    return foldFormula(formula, ({ type, name }) => {
+      switch (type) {
+        case "name":
+          return name.toLowerCase() === duration.name ? duration : value(name);
+        case "constant":
+          return this.constant(name);
+        case "first":
+          return value(`${name}:one_unit`);
+        case "source_count":
+          return this.sourceCount(value(name));
+        case "has_event":
+          return number(Number(this.context.resolve(name)?.encodings.length ? 1 : 0));
+        case "strcmp_cpuid_str":
+          return number(Number(cpuMatches(this.context.machine.cpuKey, name)));
+      }
+    });
+  }
+
+  /** An event's value in its unit. */
+  event(spelling: string): Formula {
+    const event = this.context.resolve(spelling);
+    if (event === undefined) return this.refuse(this.unknown(spelling));
+    if (event.absent !== undefined) return this.refuse(event.absent);
+    if (!this.countsOnKind(event)) {
+      return this.unsupported(`${this.kind} cores do not count ${spelling}`);
+    }
+    return { type: "name", name: spelling };
+  }
+
+  /** An event's plain count, whatever scale the kernel or an event list gives it. */
+  count(spelling: string): Formula {
+    return combine(this.event(spelling), "/", number(this.context.resolve(spelling)?.scale ?? 1));
+  }
+
+  constant(name: string): Formula {
+    const known = Object.hasOwn(constants, name) ? constants[name] : undefined;
+    const value = known?.(this.context, this.kind);
+    if (value !== undefined) return number(value);
+    return this.unsupported(`this machine does not tell #${name}`);
+  }
+
+  /** The number of series that are summed to give the event in `value`. */
+  sourceCount(value: Formula): Formula {
+    const event = leavesOf(value).find((leaf) => leaf.name !== duration.name);
+    if (event !== undefined) return { type: "source_count", name: event.name };
+    return this.unsupported("source_count needs an event");
+  }
+
+  unsupported(detail: string): Formula {
+    return this.refuse(lacking(this.context, detail));
+  }
+
+  refuse(absent: Absence): Formula {
+    this.absent ??= absent;
+    return number(Number.NaN);
+  }
+
+  finish(heading: MetricHeading, formula: Formula): BoundMetric {
+    const labelled = this.kind === undefined ? heading : { ...heading, kind: this.kind };
+    if (formula.type === "number" && Number.isNaN(formula.value)) {
+      this.refuse({ reason: "unsupported", detail: "its formula has no value on this machine" });
+    }
+    if (this.absent !== undefined) return absentMetric(labelled, this.absent);
+    const events = new Set(leavesOf(formula).map((leaf) => leaf.name));
+    events.delete(duration.name);
+    return { ...labelled, formula: printFormula(formula), events: [...events] };
+  }
+
+  private unknown(spelling: string): Absence {
+    if (!this.context.recorded) return lacking(this.context, `this machine has no ${spelling}`);
+    return { reason: "not-counted", detail: `${spelling} was not recorded` };
+  }
+
+  private countsOnKind({ encodings }: ResolvedEvent): boolean {
+    if (this.kind === undefined || this.context.recorded) return true;
+    const others = this.context.machine.pmus.filter((pmu) => pmu.kind && pmu.kind !== this.kind);
+    return encodings.some(({ family }) => !others.some((pmu) => pmu.family === family));
+  }
+}

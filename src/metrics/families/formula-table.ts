@@ -1,0 +1,21 @@
+import type { PortableName } from "../metric-sets.js";
+
+/**
+ * A formula, in which an event stands for its plain count and other names are the processor's
+ * `terms` or other portable metrics; or why the hardware cannot give the metric.
+ */
+export type Recipe = string | { readonly lacks: string };
+
+/** How some processors give portable metrics. All tables that match a machine apply together. */
+export interface FormulaTable {
+  /** Matches the CPU key. Absent: every processor. */
+  readonly cpus?: RegExp;
+  /** The kind of core that it is for, where a CPU is hybrid. */
+  readonly kind?: string;
+  /** The only scope in which it holds. */
+  readonly scope?: "task" | "cpus";
+  /** Quantities that formulas share. Their names start with `_`, as no event's does. */
+  readonly terms?: Readonly<Record<`_${string}`, string>>;
+  /** Of several formulas, the first that the machine can count is used. */
+  readonly metrics?: Readonly<Partial<Record<PortableName, Recipe | readonly string[]>>>;
+}

@@ -1,0 +1,18 @@
+import type { BoundMetric } from "../model/metric.js";
+import type { MetricContext } from "./context.js";
+import { bindPortable, portableSets } from "./portable.js";
+
+export interface ListedMetric extends BoundMetric {
+  /** The sets, or the vendor's groups, that bring it along. */
+  readonly groups: readonly string[];
+  readonly source: "portable" | "vendor";
+}
+
+/** Every metric that has a name on this machine, whether or not it can be counted. */
+export function listMetrics(context: MetricContext): ListedMetric[] {
+  return [...portableSets].flatMap(([set, { metrics }]) =>
+    Object.keys(metrics)
+      .flatMap((name) => bindPortable(name, context) ?? [])
+      .map((metric) => ({ ...metric, groups: [set], source: "portable" as const })),
+  );
+}

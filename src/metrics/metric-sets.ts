@@ -1,0 +1,78 @@
+import type { MetricHeading } from "./binding.js";
+
+/** Portable metrics: a name means the same on every processor. `families/` has the formulas. */
+export interface MetricSet {
+  /** Plain events that are shown with the metrics. */
+  readonly events?: readonly string[];
+  readonly metrics: Readonly<Record<string, Omit<MetricHeading, "name">>>;
+}
+
+const share = (description: string) => ({ unit: "", share: true, description }) as const;
+const measure = (unit: string, description: string) => ({ unit, description }) as const;
+
+export const metricSets = {
+  summary: {
+    events: [
+      "task-clock",
+      "page-faults",
+      "context-switches",
+      "cpu-migrations",
+      "cycles",
+      "instructions",
+      "branches",
+      "branch-misses",
+    ],
+    metrics: {
+      "cpus-used": measure("", "CPUs kept busy, on average"),
+      ipc: measure("", "Instructions completed per cycle"),
+      frequency: measure("GHz", "Clock rate while running"),
+      "branch-miss-rate": share("Share of branches that were mispredicted"),
+    },
+  },
+  cache: {
+    metrics: {
+      "l1-mpki": measure("", "Level 1 data cache misses per 1,000 instructions"),
+      "l2-mpki": measure("", "Level 2 cache data misses per 1,000 instructions"),
+      "l3-mpki": measure("", "Last-level cache data misses per 1,000 instructions"),
+      "tlb-mpki": measure("", "Page walks for data per 1,000 instructions"),
+    },
+  },
+  flops: {
+    metrics: {
+      "flops-dp": measure("GFLOP/s", "Double-precision operations; a fused multiply-add is two"),
+      "flops-sp": measure("GFLOP/s", "Single-precision operations; a fused multiply-add is two"),
+      "arithmetic-intensity": measure(
+        "FLOP/B",
+        "Floating-point operations per byte of DRAM traffic",
+      ),
+    },
+  },
+  topdown: {
+    metrics: {
+      retiring: share("Share of pipeline slots that did useful work"),
+      "bad-speculation": share("Share of pipeline slots lost to work that was thrown away"),
+      "frontend-bound": share("Share of pipeline slots left empty by fetch and decode"),
+      "backend-bound": share("Share of pipeline slots that waited for data or execution units"),
+    },
+  },
+  memory: {
+    metrics: {
+      "memory-bandwidth": measure("GB/s", "DRAM reads and writes"),
+      "memory-read-bandwidth": measure("GB/s", "DRAM reads"),
+      "memory-write-bandwidth": measure("GB/s", "DRAM writes"),
+      "memory-utilization": share("Share of time that the DRAM channels' data buses were busy"),
+      "memory-latency": measure("ns", "Mean wait of a read that missed the last-level cache"),
+      "dram-page-hit-rate": share("Share of DRAM accesses that found their row already open"),
+    },
+  },
+  numa: {
+    metrics: {
+      "remote-memory-share": share("Share of memory reads that crossed to another socket or node"),
+      "link-bandwidth": measure("GB/s", "Data sent over the links between sockets"),
+    },
+  },
+} as const satisfies Record<string, MetricSet>;
+
+type Sets = typeof metricSets;
+
+export type PortableName = { [Set in keyof Sets]: keyof Sets[Set]["metrics"] }[keyof Sets];

@@ -1,0 +1,90 @@
+import { parseFormula } from "../formula/parse.js";
+import type { Formula } from "../formula/syntax.js";
+import type { BoundMetric } from "../model/metric.js";
+import { absentMetric, Binding, lacking, type MetricHeading } from "./binding.js";
+import type { MetricContext } from "./context.js";
+import { formulaTables } from "./families/all.js";
+import type { FormulaTable, Recipe } from "./families/formula-table.js";
+import { type MetricSet, metricSets, type PortableName } from "./metric-sets.js";
+
+export const portableSets: ReadonlyMap<string, MetricSet> = new Map(Object.entries(metricSets));
+
+export function portableNames(): string[] {
+  return [...portableSets.values()].flatMap((set) => Object.keys(set.metrics));
+}
+
+function headingOf(name: string): MetricHeading | undefined {
+  for (const { metrics } of portableSets.values()) {
+    const label = Object.hasOwn(metrics, name) ? metrics[name] : undefined;
+    if (label !== undefined) return { name, ...label };
+  }
+  return undefined;
+}
+
+function tablesFor({ machine, scope }: MetricContext): FormulaTable[] {
+  return formulaTables
+    .flat()
+    .filter((table) => table.cpus?.test(machine.cpuKey ?? "") ?? true)
+    .filter((table) => (table.scope ?? scope) === scope);
+}
+
+function recipesIn(tables: readonly FormulaTable[], name: string): Recipe[] {
+  return tables.flatMap((table) => table.metrics?.[name as PortableName] ?? []);
+}
+
+function expand(text: string, tables: readonly FormulaTable[], binding: Binding): Formula {
+  return binding.expand(parseFormula(text), (name) => {
+    if (name.startsWith("_")) {
+      const term = tables.map((table) => table.terms?.[name as `_${string}`]).find(Boolean);
+      if (term !== undefined) return expand(term, tables, binding);
+      return binding.unsupported(
+        `this processor has no events for ${name.slice(1).replaceAll("_", " ")}`,
+      );
+    }
+    const heading = headingOf(name);
+    if (heading === undefined) return binding.count(name);
+    const { absent, formula } = firstCountable(heading, tables, binding.context, binding.kind);
+    return absent === undefined ? parseFormula(formula) : binding.refuse(absent);
+  });
+}
+
+function firstCountable(
+  heading: MetricHeading,
+  tables: readonly FormulaTable[],
+  context: MetricContext,
+  kind: string | undefined,
+): BoundMetric {
+  const failures: BoundMetric[] = [];
+  for (const recipe of recipesIn(tables, heading.name)) {
+    const binding = new Binding(context, kind);
+    const formula =
+      typeof recipe === "string"
+        ? expand(recipe, tables, binding)
+        : binding.unsupported(recipe.lacks);
+    const metric = binding.finish(heading, formula);
+    if (metric.absent === undefined) return metric;
+    failures.push(metric);
+  }
+  const cpu = context.machine.cpuKey ?? context.machine.arch;
+  const cores = kind === undefined ? "" : `the ${kind} cores of `;
+  const unknown = lacking(context, `pmukit has no formula for it on ${cores}${cpu}`);
+  // Having no PMU says more than the lack of any one event.
+  const telling = failures.find((metric) => metric.absent?.reason === "no-pmu") ?? failures[0];
+  return telling ?? absentMetric(kind === undefined ? heading : { ...heading, kind }, unknown);
+}
+
+/** One metric, or one for each kind of core where their formulas differ. Undefined: no such name. */
+export function bindPortable(name: string, context: MetricContext): BoundMetric[] | undefined {
+  const heading = headingOf(name);
+  if (heading === undefined) return undefined;
+  const tables = tablesFor(context);
+  const on = (kind: string | null): FormulaTable[] =>
+    tables.filter((table) => table.kind === undefined || table.kind === kind);
+  const kinds = [...new Set(context.machine.cpus.flatMap((cpu) => cpu.kind ?? []))];
+  const perKind = tables.filter((table) => table.kind !== undefined);
+  if (kinds.length === 0 || recipesIn(perKind, name).length === 0) {
+    // A hybrid model that shows one kind of core has had its efficiency cores left out.
+    return [firstCountable(heading, on("performance"), context, undefined)];
+  }
+  return kinds.map((kind) => firstCountable(heading, on(kind), context, kind));
+}

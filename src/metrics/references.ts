@@ -1,0 +1,43 @@
+import { badInput } from "../errors/pmu-error.js";
+import { parseFormula } from "../formula/parse.js";
+import type { BoundMetric } from "../model/metric.js";
+
+const longestChain = 32;
+
+/** Binds metrics that refer to each other: each once, and none that leads back to itself. */
+export class References {
+  private readonly bound = new Map<string, BoundMetric[]>();
+  private readonly chain: string[] = [];
+
+  follow(name: string, bind: () => BoundMetric[]): BoundMetric[] {
+    const known = this.bound.get(name);
+    if (known !== undefined) return known;
+    this.checkChain(name);
+    this.chain.push(name);
+    try {
+      const versions = bind();
+      // What is stored must be readable again, and inlining may have broken the language's limits.
+      for (const { formula, absent } of versions) if (absent === undefined) parseFormula(formula);
+      this.bound.set(name, versions);
+      return versions;
+    } finally {
+      this.chain.pop();
+    }
+  }
+
+  private checkChain(name: string): void {
+    if (this.chain.includes(name)) {
+      const loop = [...this.chain.slice(this.chain.indexOf(name)), name].join(" -> ");
+      throw badInput(
+        `The metric ${name} is defined by itself: ${loop}.`,
+        "Rename the metric, or write one of these formulas in terms of events.",
+      );
+    }
+    if (this.chain.length >= longestChain) {
+      throw badInput(
+        `The metric ${this.chain[0]} refers to others past the limit of ${longestChain} levels.`,
+        "Write some of these formulas in terms of events.",
+      );
+    }
+  }
+}
