@@ -1,4 +1,12 @@
-import { accessSync, constants, readdirSync, readFileSync } from "node:fs";
+import {
+  accessSync,
+  closeSync,
+  constants,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+} from "node:fs";
 import { systemCode } from "../errors/file-error.js";
 import type { SystemFiles } from "../model/system-files.js";
 
@@ -10,11 +18,25 @@ function attempt<T>(action: () => T): T | undefined {
   }
 }
 
+function readStart(path: string, bytes: number): string {
+  const fd = openSync(path, "r");
+  try {
+    const buffer = Buffer.allocUnsafe(bytes);
+    return buffer.toString("utf8", 0, readSync(fd, buffer));
+  } finally {
+    closeSync(fd);
+  }
+}
+
 /** The `proc` and `sys` folders under `root`: those of this machine, a host mount or a dump. */
 export function filesUnder(root: string): SystemFiles {
   const prefix = root.replace(/\/+$/, "");
   return {
-    read: (path) => attempt(() => readFileSync(prefix + path, "utf8")),
+    root: prefix,
+    read: (path, enoughBytes) =>
+      attempt(() =>
+        enoughBytes ? readStart(prefix + path, enoughBytes) : readFileSync(prefix + path, "utf8"),
+      ),
     list: (path) => attempt(() => readdirSync(prefix + path)),
     problem(path) {
       try {

@@ -1,0 +1,52 @@
+import type { CounterSet, PmuAlias } from "../model/machine.js";
+
+/** What Linux 6.12 publishes for a family of PMUs. A live machine's own files always win. */
+export interface PmuTable {
+  /** Term to bits, as in the `format` folder. */
+  readonly formats: Readonly<Record<string, string>>;
+  /** The `events` folder. A string is an alias with terms alone. */
+  readonly aliases?: Readonly<Record<string, string | PmuAlias>>;
+  readonly caps?: Readonly<Record<string, string>>;
+  /** Left out where the PMU has no programmable counters, or their number is not known. */
+  readonly counters?: CounterSet;
+}
+
+/** The PMU of one kind of core. */
+export interface CoreTable extends PmuTable {
+  readonly counters: CounterSet;
+  /** The general counters of a core whose second thread is disabled in firmware. */
+  readonly generalWithoutSmt?: number;
+  /** Set on a hybrid CPU. */
+  readonly kind?: "performance" | "efficiency";
+  /** Cores in a socket of a typical machine. */
+  readonly cores: number;
+  readonly threadsPerCore: number;
+}
+
+/** A family of PMUs outside the cores. */
+export interface UnitTable extends PmuTable {
+  /** Instances in a socket of a typical machine. The kernel numbers them if there are several. */
+  readonly boxes?: number;
+  /** For memory channels: how many consecutive instances belong to one controller. */
+  readonly channelsPerController?: number;
+  /** The kernel makes PMUs for each socket, where most families share theirs between sockets. */
+  readonly numberedAcrossSockets?: boolean;
+  /** Only instance 0 has the fixed counter. */
+  readonly singleFixed?: boolean;
+}
+
+/** A processor generation: all that pmukit knows of it without being told by a kernel. */
+export interface Processor {
+  readonly name: string;
+  /** Matches a whole x86 key with its stepping, or a MIDR with variant and revision cleared. */
+  readonly keys: RegExp;
+  /** The key of a common part. */
+  readonly typicalKey: string;
+  readonly sockets: number;
+  /** Cores that share an L3 cache, where that is not the whole socket. */
+  readonly coresPerL3?: number;
+  /** By PMU name. */
+  readonly cores: Readonly<Record<string, CoreTable>>;
+  /** By `Pmu.family`. */
+  readonly units: Readonly<Record<string, UnitTable>>;
+}
