@@ -68,9 +68,7 @@ export function hybridFields(
   target: { cpus: readonly Cpu[]; followsTasks: boolean },
 ): Pick<Counter, "partners" | "partial"> {
   const own = pool.pmus[0].cpus;
-  if (pool.role !== "core" || !own || (target.followsTasks && own.length >= target.cpus.length)) {
-    return {};
-  }
+  if (pool.role !== "core" || !own || target.cpus.every(({ cpu }) => own.includes(cpu))) return {};
   const reached = new Set(sum.flatMap((term) => term.pool.pmus[0].cpus ?? []));
   const covered = target.cpus.filter(({ cpu }) => reached.has(cpu));
   const whole = covered.length === target.cpus.length;

@@ -35,6 +35,8 @@ export class Grouping {
   /** By key: the want outside braces that later ones share, and the seats inside braces. */
   readonly #loose = new Map<string, Want>();
   readonly #braced = new Map<string, Seat[]>();
+  /** Leaders that were added unasked, and that the user then listed after all. */
+  readonly #adopted = new Set<Want>();
 
   constructor(supply: Supply) {
     this.#supply = supply;
@@ -46,7 +48,7 @@ export class Grouping {
     const wants = found.flatMap((entry) => (Array.isArray(entry) ? entry : []));
     const bundles = together ? this.#keepBraces(events, wants, !weak) : undefined;
     const seatsOf = (want: Want): Seat[] => {
-      if (!bundles) return [{ want, bundle: this.#bundle([want]) }];
+      if (!bundles) return [this.#seatAlone(want)];
       return bundles
         .filter(({ wants }) => wants.includes(want))
         .map((bundle) => ({ want, bundle }));
@@ -109,6 +111,13 @@ export class Grouping {
       for (const want of offered) append(this.#braced, want.key, { want, bundle });
       return bundle;
     });
+  }
+
+  #seatAlone(listed: Want): Seat {
+    const leader = this.#loose.get(listed.key);
+    const want = leader?.isUnasked && !this.#adopted.has(leader) ? leader : listed;
+    if (want !== listed) this.#adopted.add(want);
+    return { want, bundle: this.#bundle([want]) };
   }
 
   /** Seats for wants of one pool: in braces that hold them all, or else in a new bundle. */

@@ -1,7 +1,7 @@
 import type { ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
 import type { Group, Plan, PlannedCounter } from "../model/plan.js";
-import type { EventGroup, Request, RequestedMetric } from "../model/request.js";
+import type { Request, RequestedMetric } from "../model/request.js";
 import type { RunEvent, RunMetric } from "../model/run.js";
 import type { Absence } from "../model/value.js";
 import type { Draft } from "./braces.js";
@@ -9,14 +9,16 @@ import { counterOf, hybridFields, leaderFirst, type Term } from "./counters.js";
 import { constraintsOf, coverageOf } from "./coverage.js";
 import { Grouping, type Seat, type Tally } from "./grouping.js";
 import { cpusOf, followsTasks } from "./reads.js";
-import { attrKey, supplyOf, type Want } from "./want.js";
+import { tidy } from "./tidy.js";
+import { supplyOf, type Want } from "./want.js";
 
 /** Decides how a request is counted on a machine: which counters, in which groups, read where. */
 export function plan(machine: Machine, request: Request): Plan {
   const { target } = request;
-  const supply = supplyOf(machine, request);
+  const asked = tidy(request.groups);
+  const supply = supplyOf(machine, { ...request, groups: asked });
   const grouping = new Grouping(supply);
-  const listed = withoutRepeatedImplied(request.groups).flatMap((group) => {
+  const listed = asked.flatMap((group) => {
     const tallies = grouping.addListed(group);
     return group.events.map((event, at) => ({ event, group, tally: tallies[at] as Tally }));
   });
@@ -118,19 +120,4 @@ function metricOf(
   if (!(seats instanceof Map)) return { ...label, formula: "", inputs: {}, absent: seats };
   const inputs = [...seats].map(([input, sum]) => [input, table.sum(sum)] as const);
   return { ...label, formula, inputs: Object.fromEntries(inputs) };
-}
-
-/** An event that came with a set is dropped if the user listed it too, under any spelling. */
-function withoutRepeatedImplied(groups: readonly EventGroup[]): readonly EventGroup[] {
-  if (!groups.some((group) => group.implied)) return groups;
-  const identity = ({ name, encodings }: ResolvedEvent): string =>
-    encodings.map(attrKey).join() || name.toLowerCase();
-  const shown = new Set(
-    groups.flatMap((group) => (group.implied ? [] : group.events.map(identity))),
-  );
-  const isNew = (event: ResolvedEvent): boolean =>
-    !shown.has(identity(event)) && Boolean(shown.add(identity(event)));
-  return groups.map((group) =>
-    group.implied ? { ...group, events: group.events.filter(isNew) } : group,
-  );
 }

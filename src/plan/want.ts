@@ -14,6 +14,8 @@ export interface Want {
   readonly pool: Pool;
   /** Wants with the same key give the same number, so one counter can serve them all. */
   readonly key: string;
+  /** It is there only to lead the group of another. */
+  readonly isUnasked?: boolean;
 }
 
 /** What a machine can do for a request's events. */
@@ -40,7 +42,8 @@ export function supplyOf(machine: Machine, request: Request): Supply {
     leaderOf({ encoding, pool }) {
       const { leader } = encoding.constraint;
       if (!leader) return undefined;
-      return wantOf({ name: "slots", encodings: [leader], unit: "", scale: 1 }, leader, pool);
+      const event = { name: "slots", encodings: [leader], unit: "", scale: 1 };
+      return { ...wantOf(event, leader, pool), isUnasked: true };
     },
     sitesOf(pool) {
       const found =
