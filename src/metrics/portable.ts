@@ -64,6 +64,7 @@ function firstCountable(
     const metric = binding.finish(heading, formula);
     if (metric.absent === undefined) return metric;
     failures.push(metric);
+    if (typeof recipe !== "string") break;
   }
   const cpu = context.machine.cpuKey ?? context.machine.arch;
   const cores = kind === undefined ? "" : `the ${kind} cores of `;

@@ -1,17 +1,20 @@
 import type { FormulaTable } from "./formula-table.js";
 
-/** What the kernel's own event names give on any processor. */
+/** What the kernel's own event names, or other metrics, give on any processor. */
 export const generic: readonly FormulaTable[] = [
   {
+    terms: { _kilo_instructions: "instructions / 1000", _nanoseconds: "duration_time * 1e9" },
     metrics: {
       ipc: "instructions / cycles",
       "branch-miss-rate": "branch-misses / branches",
+      "memory-bandwidth": "memory-read-bandwidth + memory-write-bandwidth",
+      "arithmetic-intensity": "(flops-dp + flops-sp) / memory-bandwidth",
     },
   },
   {
     scope: "task",
     metrics: {
-      "cpus-used": "task-clock / 1e9 / duration_time",
+      "cpus-used": "task-clock / _nanoseconds",
       frequency: "cycles / task-clock",
     },
   },
@@ -19,7 +22,7 @@ export const generic: readonly FormulaTable[] = [
   // counter, but only while the CPU is awake, so they tell busy time from idle time.
   {
     scope: "cpus",
-    terms: { _tsc_ghz: "'msr/tsc/' / source_count('msr/tsc/') / duration_time / 1e9" },
+    terms: { _tsc_ghz: "'msr/tsc/' / source_count('msr/tsc/') / _nanoseconds" },
     metrics: {
       "cpus-used": "'msr/mperf/' / 'msr/tsc/' * source_count('msr/tsc/')",
       frequency: "'msr/aperf/' / 'msr/mperf/' * _tsc_ghz",
