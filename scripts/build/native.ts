@@ -1,0 +1,1 @@
+export function buildNative(_all: boolean): void {}

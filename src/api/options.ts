@@ -1,0 +1,37 @@
+/** Which machine to use. Each falls back to its environment variable. */
+export interface SystemOptions {
+  /** Find `proc` and `sys` under this folder, as in a container with host mounts. `PMUKIT_ROOT`. */
+  readonly root?: string | undefined;
+  /** The name of a simulated machine, such as `demo` or `skx16+watchdog`. `PMUKIT_SIMULATE`. */
+  readonly simulate?: string | undefined;
+  /** A folder with vendors' event and metric lists. `PMUKIT_EVENT_PATH`. */
+  readonly eventPath?: string | undefined;
+}
+
+/** What to count. With none of these, the `summary` set of metrics. */
+export interface SelectionOptions {
+  /** Events in any spelling, as after `-e`: `"cycles"`, `"{cycles,instructions}:u"`. */
+  readonly events?: readonly string[] | undefined;
+  /** Files that list events. */
+  readonly eventFiles?: readonly string[] | undefined;
+  /** Metrics, sets of metrics, or `name=formula`, as after `-m`. */
+  readonly metrics?: readonly string[] | undefined;
+}
+
+/** What to watch. Give one of these, except that `cpus` can narrow `cgroups`. */
+export interface TargetOptions {
+  /**
+   * - `thread`: the calling thread.
+   * - `process`: every thread of this process, old and new, but not its child processes.
+   * - `system`: the whole machine.
+   */
+  readonly scope?: "thread" | "process" | "system" | undefined;
+  /** All that runs on these CPUs: numbers, or a list such as `"0-3,8"`. */
+  readonly cpus?: readonly number[] | string | undefined;
+  /** Running processes, with all their threads and the children that they start from now on. */
+  readonly pids?: readonly number[] | undefined;
+  /** Single threads. */
+  readonly tids?: readonly number[] | undefined;
+  /** Cgroups, by their path below the cgroup mount. */
+  readonly cgroups?: readonly string[] | undefined;
+}

@@ -1,0 +1,22 @@
+import type { FlagName, FlagValues } from "./flags.js";
+
+/** A command line, taken apart. */
+export interface Invocation {
+  readonly flags: FlagValues;
+  /** Files, patterns, or the command to measure with its own arguments. */
+  readonly operands: readonly string[];
+}
+
+/** One of pmukit's commands. */
+export interface Command {
+  /** What follows the flags in the usage line, such as `FILE`. Absent: it takes no operands. */
+  readonly operands?: string;
+  /** Its operands are a command to run, so that flags after the first one belong to that. */
+  readonly runsCommand?: boolean;
+  /** More about it, shown under its summary in help. */
+  readonly about?: string;
+  readonly flags: readonly FlagName[];
+  readonly examples: readonly (readonly [commandLine: string, meaning: string])[];
+  /** Resolves to the exit status. A `PmuError` that it throws is printed and turned into one. */
+  run(invocation: Invocation): Promise<number>;
+}

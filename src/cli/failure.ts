@@ -1,0 +1,28 @@
+import { systemCode } from "../errors/file-error.js";
+import { PmuError, type PmuErrorCode } from "../errors/pmu-error.js";
+import { warn } from "./sink.js";
+
+const statuses: Partial<Record<PmuErrorCode, number>> = {
+  "bad-input": 2,
+  "unknown-event": 2,
+  "unknown-metric": 2,
+  "bad-file": 2,
+  "command-not-executable": 126,
+  "command-not-found": 127,
+};
+
+/** Prints an error as one message, and returns the exit status that it calls for. */
+export function reportFailure(error: unknown): number {
+  if (!(error instanceof PmuError)) {
+    const shown = process.env.PMUKIT_DEBUG && error instanceof Error ? error.stack : error;
+    warn(`Unexpected failure: ${shown}\n  This is a bug in pmukit. PMUKIT_DEBUG=1 shows where.`);
+    return 1;
+  }
+  warn(`${error.message}\n  ${error.remedy}`);
+  return statuses[error.code] ?? 1;
+}
+
+/** Whether the reader of our output has merely had enough, as `head` does. */
+export function isClosedPipe(error: unknown): boolean {
+  return error instanceof PmuError && systemCode(error.cause) === "EPIPE";
+}

@@ -1,0 +1,71 @@
+/** One command-line flag. Its key in `flags` is its long name. */
+export interface Flag {
+  readonly short?: string;
+  /** What its value is called in help. Absent: it takes none. */
+  readonly value?: string;
+  readonly repeatable?: boolean;
+  readonly help: string;
+}
+
+/** Every flag of every command, so that a flag means the same everywhere. */
+export const flags = {
+  event: {
+    short: "e",
+    value: "EVENTS",
+    repeatable: true,
+    help: "Events, as a comma list; {a,b} are counted together",
+  },
+  "event-file": { value: "FILE", repeatable: true, help: "Events from a file, one a line" },
+  metric: {
+    short: "m",
+    value: "METRICS",
+    repeatable: true,
+    help: "Metrics or sets of them, as a comma list, or name=formula",
+  },
+
+  "all-cpus": { short: "a", help: "Watch the whole machine" },
+  cpus: { short: "C", value: "CPUS", help: "Watch these CPUs, such as 0-3,8" },
+  pid: { short: "p", value: "PID", repeatable: true, help: "Watch processes with all threads" },
+  tid: { short: "t", value: "TID", repeatable: true, help: "Watch single threads" },
+  cgroup: { short: "G", value: "CGROUP", repeatable: true, help: "Watch cgroups" },
+
+  interval: {
+    short: "I",
+    value: "TIME",
+    help: "Time between samples: 100us, 10ms, 1.5s; a bare number is milliseconds",
+  },
+  duration: { value: "TIME", help: "Stop counting after this long: 30s, 2m, 1h" },
+  repeat: { short: "r", value: "N", help: "Run N times, and show the mean and spread" },
+  per: { value: "LEVEL", help: "Split by cpu, core, kind, socket, node, unit, thread or cgroup" },
+
+  from: { value: "TIME", help: "Start this long after the first sample" },
+  to: { value: "TIME", help: "End this long after the first sample" },
+  samples: { value: "A:B", help: "From sample A to sample B, counted from 0" },
+
+  json: { help: "Print JSON" },
+  csv: { help: "Print CSV" },
+  format: { value: "FORMAT", help: "csv, jsonl or pmk" },
+  output: { short: "o", value: "FILE", help: "Write to this file" },
+  overwrite: { help: "Replace the output file if it exists" },
+  strict: { help: "Fail if anything asked for is missing" },
+
+  cpu: { value: "KEY", help: "Another CPU than this one, such as GenuineIntel-6-55-4" },
+  root: { value: "DIR", help: "Find proc and sys under DIR (PMUKIT_ROOT)" },
+  simulate: { value: "NAME", help: "Use a simulated machine, such as demo (PMUKIT_SIMULATE)" },
+  "event-path": { value: "DIR", help: "Vendors' event and metric lists (PMUKIT_EVENT_PATH)" },
+} as const satisfies Record<string, Flag>;
+
+export type FlagName = keyof typeof flags;
+
+type FlagValue<F> = F extends { repeatable: true }
+  ? string[]
+  : F extends { value: string }
+    ? string
+    : true;
+
+/** The flags that were given. */
+export type FlagValues = { [Name in FlagName]?: FlagValue<(typeof flags)[Name]> };
+
+export const selectionFlags = ["event", "event-file", "metric"] as const;
+export const targetFlags = ["all-cpus", "cpus", "pid", "tid", "cgroup"] as const;
+export const systemFlags = ["root", "simulate", "event-path"] as const;

@@ -1,0 +1,39 @@
+import type { Command } from "./command.js";
+import { type CommandEntry, commands } from "./commands.js";
+import { type Flag, flags } from "./flags.js";
+
+function columns(rows: readonly (readonly [string, string])[]): string {
+  const width = Math.max(...rows.map(([left]) => left.length));
+  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}\n`).join("");
+}
+
+function examples(list: Command["examples"]): string {
+  const lines = list.map(([commandLine, meaning]) => `  # ${meaning}\n  ${commandLine}\n`);
+  return `Examples:\n${lines.join("\n")}`;
+}
+
+export function overviewHelp(): string {
+  return [
+    "pmukit counts, records and explains a Linux machine's performance counters.\n",
+    "Usage: pmukit COMMAND [flags]\n",
+    `Commands:\n${columns(commands.map(({ name, summary }) => [name, summary]))}`,
+    examples([
+      ["pmukit stat -- make", "Count what a command does"],
+      ["pmukit stat --help", "Learn about one command"],
+    ]),
+  ].join("\n");
+}
+
+export function commandHelp(entry: CommandEntry, command: Command): string {
+  const rows = command.flags.map((name): [string, string] => {
+    const { short, value, help }: Flag = flags[name];
+    return [`${short ? `-${short},` : "   "} --${name}${value ? ` ${value}` : ""}`, help];
+  });
+  return [
+    `${entry.summary}.\n`,
+    `Usage: pmukit ${entry.name} [flags]${command.operands ? ` ${command.operands}` : ""}\n`,
+    ...(command.about ? [`${command.about}\n`] : []),
+    `Flags:\n${columns(rows)}`,
+    examples(command.examples),
+  ].join("\n");
+}

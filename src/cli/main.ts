@@ -1,0 +1,38 @@
+import { version } from "../assets/version.js";
+import { didYouMean } from "../errors/nearest.js";
+import { badInput } from "../errors/pmu-error.js";
+import { commands } from "./commands.js";
+import { isClosedPipe, reportFailure } from "./failure.js";
+import { commandHelp, overviewHelp } from "./help.js";
+import { parseArguments } from "./parse-arguments.js";
+import { stderr, stdout } from "./sink.js";
+
+function print(text: string): number {
+  stdout.write(text);
+  return 0;
+}
+
+async function dispatch([name, ...args]: readonly string[]): Promise<number> {
+  if (name === undefined) {
+    stderr.write(overviewHelp());
+    return 2;
+  }
+  if (name === "--version" || name === "-V") return print(`pmukit ${version}\n`);
+  if (name === "help" || name === "--help" || name === "-h") {
+    return args[0] ? dispatch([args[0], "--help"]) : print(overviewHelp());
+  }
+  const entry = commands.find((candidate) => candidate.name === name);
+  if (!entry) {
+    const names = commands.map((candidate) => candidate.name);
+    const remedy = didYouMean(name, names, "See `pmukit --help`.");
+    throw badInput(`There is no command "${name}".`, remedy);
+  }
+  const { command } = await entry.load();
+  const invocation = parseArguments(name, command, args);
+  return invocation === "help" ? print(commandHelp(entry, command)) : command.run(invocation);
+}
+
+dispatch(process.argv.slice(2))
+  .catch((error: unknown) => (isClosedPipe(error) ? 0 : reportFailure(error)))
+  // All output is written synchronously, so nothing is lost by skipping Node's slow teardown.
+  .then((status) => process.exit(status));
