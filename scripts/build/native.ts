@@ -1,1 +1,71 @@
-export function buildNative(_all: boolean): void {}
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, readdirSync, statSync } from "node:fs";
+
+/** The architectures that the package ships, with the cross-compiler for each. */
+const crossCompilers = { x64: "x86_64-linux-gnu-gcc", arm64: "aarch64-linux-gnu-gcc" };
+
+const common = ["-std=gnu11", "-O2", "-s", "-Wall", "-Wextra", "-D_GNU_SOURCE"];
+
+const addonFlags = [
+  ...["-shared", "-fPIC", "-fvisibility=hidden", "-DNAPI_VERSION=8", "-DPORTABLE_GLIBC"],
+  ...["-isystem", "node_modules/node-api-headers/include"],
+  // A thread that waits for a command can outlive the worker that loaded the addon.
+  "-Wl,-z,nodelete",
+];
+
+/** Before glibc 2.34 the thread functions are in a library of their own. */
+const threadLibrary = ["-Wl,--no-as-needed", "-l:libpthread.so.0"];
+
+const withoutLibc = ["-static", "-nostdlib", "-ffreestanding", "-fno-stack-protector"];
+
+const inputs = readdirSync("native", { recursive: true, encoding: "utf8" }).map(
+  (name) => `native/${name}`,
+);
+
+function modifiedMs(path: string): number {
+  return statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
+function compile(compiler: string, output: string, args: readonly string[]): void {
+  const newestInput = Math.max(...[...inputs, import.meta.filename].map(modifiedMs));
+  if (modifiedMs(output) > newestInput) return;
+  execFileSync(compiler, [...common, "-o", output, ...args], { stdio: "inherit" });
+}
+
+function buildFor(arch: string, compiler: string): void {
+  const folder = `prebuilds/linux-${arch}`;
+  mkdirSync(folder, { recursive: true });
+  const launcher = "native/launcher.c";
+  const sources = inputs.filter((path) => path.endsWith(".c") && path !== launcher);
+  const glibc = /-gnu/.test(execFileSync(compiler, ["-dumpmachine"], { encoding: "utf8" }));
+  compile(compiler, `${folder}/pmukit.node`, [
+    ...addonFlags,
+    ...sources,
+    ...(glibc ? threadLibrary : ["-pthread"]),
+  ]);
+  const launcherFlags = arch in crossCompilers ? withoutLibc : [];
+  compile(compiler, `${folder}/pmukit-launcher`, [...launcherFlags, launcher]);
+}
+
+function exists(compiler: string): boolean {
+  return spawnSync(compiler, ["--version"]).status === 0;
+}
+
+/** Builds the addon and the launcher for this machine and, if asked, for the other architecture. */
+export function buildNative(allArchitectures: boolean): void {
+  if (process.platform !== "linux") {
+    console.warn("Not on Linux: this build can read recordings, but cannot measure.");
+    return;
+  }
+  const compiler = process.env.CC ?? "cc";
+  if (!exists(compiler)) {
+    console.error(`The build needs a C compiler, and ${compiler} is not there. Install gcc.`);
+    process.exit(1);
+  }
+  buildFor(process.arch, compiler);
+  for (const [arch, cross] of Object.entries(crossCompilers)) {
+    if (!allArchitectures || arch === process.arch) continue;
+    if (exists(cross)) buildFor(arch, cross);
+    else console.warn(`Without ${cross}, this package will not be able to measure on ${arch}.`);
+  }
+}

@@ -1,0 +1,155 @@
+/* The sampler's two sinks: a descriptor, which needs no JavaScript at all, and a callback. */
+#include "../sampler.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "exports.h"
+
+static const napi_type_tag TAG = {0x706d756b69742d73, 0x41e85fb3c7d2096a};
+
+enum { CHUNKS_IN_FLIGHT = 4 };
+
+struct binding {
+  struct sampler *sampler; /* NULL once it has ended */
+  napi_threadsafe_function notify;
+  int fd;
+  int owners; /* the handle and `notify`; both let go on the JavaScript thread */
+  _Atomic bool closing;
+};
+
+/* A chunk, or with no bytes the end. */
+struct message {
+  int error;
+  size_t bytes;
+  uint8_t chunk[];
+};
+
+static int post(struct binding *binding, const uint8_t *chunk, size_t bytes, int error) {
+  if (binding->closing) return -ECANCELED;
+  struct message *message = malloc(sizeof *message + bytes);
+  if (!message) return -ENOMEM;
+  *message = (struct message){error, bytes};
+  if (bytes) memcpy(message->chunk, chunk, bytes);
+  if (napi_call_threadsafe_function(binding->notify, message, napi_tsfn_blocking) == napi_ok) return 0;
+  binding->closing = true;
+  free(message);
+  return -ECANCELED;
+}
+
+static int write_to_callback(void *binding, const uint8_t *chunk, size_t bytes) {
+  return post(binding, chunk, bytes, 0);
+}
+
+static int write_to_descriptor(void *context, const uint8_t *chunk, size_t bytes) {
+  const struct binding *binding = context;
+  while (bytes > 0) {
+    const ssize_t written = write(binding->fd, chunk, bytes);
+    if (written >= 0) chunk += written, bytes -= (size_t)written;
+    else if (errno == EAGAIN) poll(&(struct pollfd){binding->fd, POLLOUT, 0}, 1, -1);
+    else if (errno != EINTR) return -errno;
+  }
+  return 0;
+}
+
+static void post_end(void *binding, int error) { post(binding, NULL, 0, error); }
+
+static void binding_release(napi_env env, void *data, void *hint) {
+  (void)env, (void)hint;
+  struct binding *binding = data;
+  if (--binding->owners == 0) free(binding);
+}
+
+static void binding_stop(struct binding *binding) {
+  binding->closing = true;
+  if (binding->sampler) sampler_destroy(binding->sampler);
+  binding->sampler = NULL;
+}
+
+/* Also runs when a worker is ended in the middle of a run. */
+static void notify_finalize(napi_env env, void *binding, void *hint) {
+  binding_stop(binding);
+  binding_release(env, binding, hint);
+}
+
+static void notify_deliver(napi_env env, napi_value callback, void *context, void *data) {
+  struct message *message = data;
+  napi_value argument = NULL, receiver;
+  if (env && message->bytes) {
+    napi_create_buffer_copy(env, message->bytes, message->chunk, NULL, &argument);
+  } else if (env) {
+    struct binding *binding = context;
+    binding_stop(binding);
+    napi_release_threadsafe_function(binding->notify, napi_tsfn_release);
+    napi_create_int32(env, message->error, &argument);
+  }
+  free(message);
+  if (argument && napi_get_undefined(env, &receiver) == napi_ok) {
+    napi_call_function(env, receiver, callback, 1, &argument, NULL);
+  }
+}
+
+static napi_value binding_start(struct call *call, struct sampler_config *config, int fd,
+                                napi_value callback) {
+  struct binding *binding = calloc(1, sizeof *binding);
+  napi_value name;
+  if (!binding || napi_create_string_utf8(call->env, "pmukit", NAPI_AUTO_LENGTH, &name) != napi_ok ||
+      napi_create_threadsafe_function(call->env, callback, NULL, name, CHUNKS_IN_FLIGHT, 1, binding,
+                                      notify_finalize, binding, notify_deliver,
+                                      &binding->notify) != napi_ok) {
+    free(binding);
+    return call_return(call, -ENOMEM);
+  }
+  binding->fd = fd;
+  binding->owners = 1;
+  config->sink = (struct sink){fd < 0 ? write_to_callback : write_to_descriptor, post_end, binding};
+  const int error = sampler_create(config, &binding->sampler);
+  if (error) {
+    napi_release_threadsafe_function(binding->notify, napi_tsfn_release);
+    return call_return(call, error);
+  }
+  binding->owners++;
+  return handle_create(call->env, &TAG, binding, binding_release);
+}
+
+/*
+ * samplerCreate(table, origin, intervalNs, durationNs, flushTicks, keyTicks, ringSamples, fd,
+ * callback): a handle, or a negative errno. The callback gets each chunk if fd is -1, and at last
+ * 0 or a negative errno.
+ */
+napi_value bind_sampler_create(napi_env env, napi_callback_info info) {
+  struct call call = call_begin(env, info);
+  struct sampler_config config = {
+      .origin_ns = call_instant(&call, 1),
+      .interval_ns = call_integer(&call, 2, 0, MAX_TIME_NS),
+      .duration_ns = call_integer(&call, 3, 0, MAX_TIME_NS),
+      .flush_ticks = (uint64_t)call_integer(&call, 4, 1, INT32_MAX),
+      .key_ticks = (uint64_t)call_integer(&call, 5, 1, INT32_MAX),
+      .ring_samples = (size_t)call_integer(&call, 6, 0, INT32_MAX),
+  };
+  const int fd = (int)call_integer(&call, 7, -1, INT32_MAX);
+  napi_value callback = call_function(&call, 8);
+  struct block *blocks = call_blocks(&call, 0, &config.block_count);
+  if (!blocks) return NULL;
+  config.blocks = blocks;
+  napi_value result = binding_start(&call, &config, fd, callback);
+  free(blocks);
+  return result;
+}
+
+/* samplerSample(handle, tick, fixedNs, last): 0 if the sink is too far behind, otherwise 1. */
+napi_value bind_sampler_sample(napi_env env, napi_callback_info info) {
+  struct call call = call_begin(env, info);
+  struct binding *binding = call_handle(&call, 0, &TAG);
+  const struct demand demand = {
+      .tick = (uint64_t)call_integer(&call, 1, 0, MAX_SAFE_INTEGER),
+      .fixed_ns = call_integer(&call, 2, -1, MAX_TIME_NS),
+      .last = call_integer(&call, 3, 0, 1),
+  };
+  if (call.failed) return NULL;
+  return call_return(&call, !binding->sampler || sampler_sample(binding->sampler, demand));
+}

@@ -1,0 +1,128 @@
+/* The thread that reads one CPU's blocks. */
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "sampler_state.h"
+
+/* If a cpuset forbids the CPU this fails, and the kernel does the reads there for us. */
+static void lane_pin(const struct lane *lane) {
+  const int cpu = lane->blocks[0].cpu;
+  if (cpu < 0 || cpu >= MAX_CPUS) return;
+  cpu_set_t only[MAX_CPUS / CPU_SETSIZE] = {0};
+  CPU_SET_S((size_t)cpu, sizeof only, only);
+  sched_setaffinity(0, sizeof only, only);
+}
+
+void lane_unpin(const struct lane *lane) {
+  const struct sampler *sampler = lane->sampler;
+  if (lane->tid == 0 || lane->finished) return;
+  sched_setaffinity(lane->tid, sizeof sampler->allowed_cpus, sampler->allowed_cpus);
+}
+
+static void lane_forget_readings(struct lane *lane) {
+  uint64_t *last = lane->last_words;
+  for (size_t i = 0; i < lane->block_count; last += block_words(&lane->blocks[i++])) {
+    last[WORD_STATE] = STATE_SKIPPED;
+  }
+}
+
+/* The last lane to reach a flush wakes the writer, so that it wakes once and finds whole samples. */
+static void lane_reach_flush(struct lane *lane, uint64_t flush) {
+  struct sampler *sampler = lane->sampler;
+  if (flush <= lane->flushes_due) return;
+  lane->flushes_due = flush;
+  for (size_t i = 0; i < sampler->lane_count; i++) {
+    if (sampler->lanes[i].flushes_due < flush) return;
+  }
+  bell_ring(&sampler->writer_wake);
+}
+
+static void lane_read(struct lane *lane, struct piece piece, int64_t fixed_ns) {
+  const struct stamp stamp = {lane->sampler->config.origin_ns, fixed_ns};
+  uint8_t *out = lane->encoded + sizeof piece;
+  uint64_t *last = lane->last_words;
+  for (size_t i = 0; i < lane->block_count; i++) {
+    const struct block *block = &lane->blocks[i];
+    block_read(block, stamp, lane->words);
+    out = block_encode(out, block, lane->words, last, piece.base_ns);
+    last += block_words(block);
+  }
+  piece.bytes = (size_t)(out - lane->encoded) - sizeof piece;
+  memcpy(lane->encoded, &piece, sizeof piece);
+  ring_put(&lane->ring, lane->encoded, sizeof piece + piece.bytes);
+}
+
+static void lane_sample(struct lane *lane, struct piece piece, struct demand how) {
+  struct sampler *sampler = lane->sampler;
+  /* A sample without a tick can fall on either side of a key chunk's start, so it is absolute. */
+  const uint64_t key = piece.tick / sampler->config.key_ticks;
+  if (piece.tick == 0 || key > lane->key) lane_forget_readings(lane);
+  if (key > lane->key) lane->key = key;
+
+  if (how.last || lane_has_room(lane)) lane_read(lane, piece, how.fixed_ns);
+  if (ring_used(&lane->ring) > lane->ring.size / 2) bell_ring(&sampler->writer_wake);
+  lane_reach_flush(lane, piece.tick / sampler->config.flush_ticks);
+}
+
+/* Returns whether that was the last sample. */
+static bool lane_meet_demand(struct lane *lane) {
+  struct sampler *sampler = lane->sampler;
+  const struct demand demand = sampler->demand;
+  const uint64_t number = lane->demands_met + 1;
+  lane_sample(lane, (struct piece){number, 0, demand.tick, sampler->demand_ns, 0}, demand);
+  lane->demands_met = number;
+  bell_ring(&sampler->demand_met);
+  return demand.last;
+}
+
+/* Nanoseconds from the start to the deadline after `tick`. */
+static int64_t next_due_ns(const struct sampler_config *config, uint64_t tick) {
+  const int64_t due = config->interval_ns ? (int64_t)(tick + 1) * config->interval_ns : NEVER;
+  return config->duration_ns && config->duration_ns < due ? config->duration_ns : due;
+}
+
+/* Answers the latest deadline that has passed; earlier ones are missed, not made up. */
+static bool lane_meet_deadline(struct lane *lane, int64_t elapsed_ns, uint64_t *tick) {
+  const struct sampler_config *config = &lane->sampler->config;
+  const bool last = config->duration_ns && elapsed_ns >= config->duration_ns;
+  const int64_t interval_ns = config->interval_ns;
+  const int64_t due_ns = last ? config->duration_ns : elapsed_ns - elapsed_ns % interval_ns;
+  *tick = interval_ns && due_ns % interval_ns == 0 ? (uint64_t)(due_ns / interval_ns) : 0;
+  const struct piece piece = {lane->demands_met, last ? UINT64_MAX : *tick, *tick,
+                              lane->sampler->start_ns + due_ns, 0};
+  lane_sample(lane, piece, (struct demand){*tick, -1, last});
+  return last;
+}
+
+void *lane_run(void *argument) {
+  struct lane *lane = argument;
+  struct sampler *sampler = lane->sampler;
+  lane->tid = (int)syscall(SYS_gettid);
+  prctl(PR_SET_NAME, "pmukit-lane");
+  prctl(PR_SET_TIMERSLACK, 1);
+  lane_pin(lane);
+
+  uint64_t tick = 0;
+  for (bool done = false; !done;) {
+    const uint32_t seen = lane->wake;
+    if (sampler->abandoned) break;
+    if (lane->demands_met < sampler->demands) {
+      done = lane_meet_demand(lane);
+      continue;
+    }
+    const int64_t due_ns = lane->demands_met ? next_due_ns(&sampler->config, tick) : NEVER;
+    if (due_ns == NEVER) {
+      bell_wait(&lane->wake, seen, NEVER);
+      continue;
+    }
+    const int64_t start_ns = sampler->config.origin_ns + sampler->start_ns;
+    const int64_t elapsed_ns = monotonic_ns() - start_ns;
+    if (elapsed_ns < due_ns) bell_wait(&lane->wake, seen, start_ns + due_ns);
+    else done = lane_meet_deadline(lane, elapsed_ns, &tick);
+  }
+  lane->finished = true;
+  bell_ring(&sampler->demand_met);
+  bell_ring(&sampler->writer_wake);
+  return NULL;
+}

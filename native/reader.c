@@ -1,0 +1,48 @@
+#include "reader.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "user_read.h"
+
+/* An inherited group cannot be read while a child is half-way through copying or dropping it. */
+enum { GROUP_READ_ATTEMPTS = 1000 };
+
+int64_t monotonic_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+int64_t stamp_now(struct stamp stamp) {
+  return stamp.fixed_ns >= 0 ? stamp.fixed_ns : monotonic_ns() - stamp.origin_ns;
+}
+
+/* Plain system calls: glibc's wrappers add two atomic operations for thread cancellation. */
+static long read_at(const struct block *block, void *into, size_t bytes) {
+  if (block->offset < 0) return syscall(SYS_read, block->fd, into, bytes);
+  return syscall(SYS_pread64, block->fd, into, bytes, block->offset);
+}
+
+/* The kernel's member count lands in the time word, and all else where it belongs. */
+static enum block_state group_read(const struct block *block, uint64_t *words) {
+  const long bytes = (long)((block_words(block) - WORD_TIME) * sizeof *words);
+  for (int attempt = 0; attempt < GROUP_READ_ATTEMPTS; attempt++) {
+    long got = read_at(block, words + WORD_TIME, (size_t)bytes);
+    if (got == bytes) return words[WORD_TIME] == block->values ? STATE_READ : STATE_FAILED;
+    /* The kernel breaks a group up when its CPU goes offline. */
+    if (got > 0) return STATE_OFFLINE;
+    if (got == 0 || (errno != ECHILD && errno != EINTR)) return STATE_FAILED;
+    sched_yield();
+  }
+  return STATE_SKIPPED;
+}
+
+void block_read(const struct block *block, struct stamp stamp, uint64_t *words) {
+  bool done = block->pages && user_pages_read(block->pages, words);
+  words[WORD_STATE] = done ? STATE_READ : group_read(block, words);
+  words[WORD_TIME] = (uint64_t)stamp_now(stamp);
+}

@@ -1,0 +1,43 @@
+/* Reads blocks of counters. It knows no CPU model: TypeScript says what to read, and where. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A block's words and states. These mirror src/model/frame.ts. */
+enum { WORD_STATE, WORD_TIME, WORD_ENABLED, WORD_RUNNING, WORD_HEAD };
+enum block_state {
+  STATE_READ,
+  STATE_VERIFIED,
+  STATE_DISTURBED,
+  STATE_OVERDUE,
+  STATE_SKIPPED,
+  STATE_FAILED,
+  STATE_OFFLINE,
+};
+
+/* The kernel refuses a group whose read would pass 16 KiB. */
+enum { MAX_BLOCK_VALUES = 2045 };
+
+struct block {
+  int fd;
+  int64_t offset; /* where to pread, or -1 to read */
+  uint32_t values;
+  int cpu; /* where its sampler thread runs, or -1 for anywhere */
+  struct user_pages *pages; /* set when it can be read without a system call */
+};
+
+/* The time that a read is stamped with. */
+struct stamp {
+  int64_t origin_ns; /* CLOCK_MONOTONIC at the run's time 0 */
+  int64_t fixed_ns;  /* a simulated machine's time, or -1 for the real clock */
+};
+
+int64_t monotonic_ns(void);
+int64_t stamp_now(struct stamp stamp);
+
+static inline size_t block_words(const struct block *block) { return WORD_HEAD + block->values; }
+
+/* Fills block_words() words. A failure is recorded in the state word. */
+void block_read(const struct block *block, struct stamp stamp, uint64_t *words);

@@ -1,0 +1,48 @@
+/*
+ * Samples blocks at absolute deadlines. One thread a CPU, a lane, reads that CPU's blocks and
+ * encodes them into its own ring. One writer thread joins the lanes' pieces into chunks and hands
+ * them to a sink. A slow sink fills the rings and costs samples; it never delays one.
+ */
+#pragma once
+
+#include "reader.h"
+
+struct sink {
+  /* Takes one whole chunk, and may block. Returns 0, or a negative errno that ends the run. */
+  int (*write)(void *context, const uint8_t *chunk, size_t bytes);
+  /* Called once, after the last write, with 0 or that errno. */
+  void (*end)(void *context, int error);
+  void *context;
+};
+
+struct sampler_config {
+  const struct block *blocks; /* copied; neighbours with the same cpu share a lane */
+  size_t block_count;
+  int64_t origin_ns;    /* CLOCK_MONOTONIC at the run's time 0 */
+  int64_t interval_ns;  /* 0: sample on demand only */
+  int64_t duration_ns;  /* 0: until a last sample is asked for */
+  uint64_t flush_ticks; /* the sink gets a chunk after this many ticks */
+  uint64_t key_ticks;   /* a key chunk starts after this many ticks */
+  size_t ring_samples;  /* about how many samples can wait for a slow sink */
+  struct sink sink;
+};
+
+struct demand {
+  uint64_t tick;    /* the deadline that it stands for on a simulated clock, or 0 */
+  int64_t fixed_ns; /* as in struct stamp */
+  bool last;
+};
+
+struct sampler;
+
+/* Starts the threads. Deadlines count from the first sample. Returns 0 or a negative errno. */
+int sampler_create(const struct sampler_config *config, struct sampler **created);
+
+/*
+ * Has every lane take a sample now, and returns when they have. False, with nothing done, if the
+ * sink is too far behind; there is always room for the last sample. For one caller at a time.
+ */
+bool sampler_sample(struct sampler *sampler, struct demand demand);
+
+/* Ends the threads, without a last sample if there was none. The sink must not block for ever. */
+void sampler_destroy(struct sampler *sampler);

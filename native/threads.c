@@ -1,0 +1,51 @@
+#include "threads.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* glibc 2.34 gave these new symbol versions. Asking for the old ones lets the addon load on 2.28. */
+#if defined(PORTABLE_GLIBC) && defined(__GLIBC__) && (defined(__x86_64__) || defined(__aarch64__))
+#ifdef __x86_64__
+#define OLDEST(name) __asm__(".symver " #name "," #name "@GLIBC_2.2.5")
+#else
+#define OLDEST(name) __asm__(".symver " #name "," #name "@GLIBC_2.17")
+#endif
+OLDEST(pthread_create);
+OLDEST(pthread_join);
+OLDEST(pthread_detach);
+OLDEST(pthread_attr_setstacksize);
+#endif
+
+enum { STACK_BYTES = 1 << 20 };
+
+int thread_start(pthread_t *thread, void *(*body)(void *), void *argument) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  sigset_t all, before;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &before);
+  int error = pthread_create(thread, &attributes, body, argument);
+  sigprocmask(SIG_SETMASK, &before, NULL);
+  pthread_attr_destroy(&attributes);
+  return -error;
+}
+
+void thread_join(pthread_t thread) { pthread_join(thread, NULL); }
+
+void thread_detach(pthread_t thread) { pthread_detach(thread); }
+
+void bell_ring(bell *which) {
+  ++*which;
+  syscall(SYS_futex, which, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+bool bell_wait(bell *which, uint32_t seen, int64_t deadline_ns) {
+  const struct timespec at = {deadline_ns / 1000000000, deadline_ns % 1000000000};
+  long result = syscall(SYS_futex, which, FUTEX_WAIT_BITSET_PRIVATE, seen,
+                        deadline_ns == NEVER ? NULL : &at, NULL, FUTEX_BITSET_MATCH_ANY);
+  return result == 0 || errno != ETIMEDOUT;
+}
