@@ -1,0 +1,82 @@
+import { PmuError } from "../errors/pmu-error.js";
+import { type CompiledFormula, compileFormula } from "../formula/compile.js";
+import type { RunMetric } from "../model/run.js";
+import type { Absence } from "../model/value.js";
+import type { Bucket } from "./buckets.js";
+import { addUp, type Sum, type Sums } from "./sum.js";
+import type { Judged } from "./summary.js";
+import { because, exact, judge, worse } from "./verdict.js";
+
+const durationName = "duration_time";
+
+/** Counts that were not read at the same instant can put a share just outside 0 to 1. */
+const shareRounding = 0.005;
+
+const undefinedValue: Absence = {
+  reason: "not-counted",
+  detail: "the formula has no value for these counts, as when it divides by zero",
+};
+
+/** A formula, and for each of its names the input that it asks about. */
+interface Recipe {
+  readonly formula: CompiledFormula;
+  readonly names: ReadonlyMap<string, { readonly input: number; readonly sources: boolean }>;
+  readonly isRate: boolean;
+}
+
+function prepare(metric: RunMetric): Recipe | Absence {
+  if (metric.absent) return metric.absent;
+  let formula: CompiledFormula;
+  try {
+    formula = compileFormula(metric.formula);
+  } catch (error) {
+    if (!(error instanceof PmuError)) throw error;
+    const detail = "this version of pmukit cannot read its formula";
+    return { reason: "unsupported", detail, remedy: error.message };
+  }
+  const names = new Map<string, { input: number; sources: boolean }>();
+  Object.keys(metric.inputs).forEach((name, input) => {
+    names.set(name, { input, sources: false });
+    names.set(`source_count(${name})`, { input, sources: true });
+  });
+  const stray = formula.names.find((name) => name !== durationName && !names.has(name));
+  if (stray !== undefined) return { reason: "unsupported", detail: `${stray} was not recorded` };
+  return { formula, names, isRate: formula.names.includes(durationName) };
+}
+
+let recipes: WeakMap<RunMetric, Recipe | Absence> | undefined;
+
+function recipeFor(metric: RunMetric): Recipe | Absence {
+  recipes ??= new WeakMap();
+  const recipe = recipes.get(metric) ?? prepare(metric);
+  recipes.set(metric, recipe);
+  return recipe;
+}
+
+/** A metric at one place. It takes the worst status of the inputs that its formula came to use. */
+export function metricValue(sums: Sums, metric: RunMetric, bucket: Bucket): Judged {
+  const recipe = recipeFor(metric);
+  if ("reason" in recipe) return judge(null, metric.unit, because("missing", recipe));
+  const counters = Object.values(metric.inputs);
+  const inputs: Sum[] = [];
+  let verdict = exact;
+  let coverage = 1;
+  const value = recipe.formula.evaluate((name) => {
+    const asked = recipe.names.get(name);
+    if (!asked) return sums.seconds;
+    const { input } = asked;
+    inputs[input] ??= addUp(sums, counters[input] ?? [], bucket.inputs[input] ?? [], bucket.where);
+    const sum = inputs[input];
+    verdict = worse(verdict, sum.verdict);
+    coverage = Math.min(coverage, sum.coverage);
+    if (asked.sources) return sum.sources;
+    return recipe.isRate ? sum.evened : sum.amount;
+  });
+  if (!Number.isFinite(value)) verdict = worse(verdict, because("missing", undefinedValue));
+  if (verdict.status === "missing") return judge(null, metric.unit, verdict);
+  if (metric.share && (value < -shareRounding || value > 1 + shareRounding)) {
+    const detail = "a share should lie between 0 and 100%";
+    verdict = worse(verdict, because("suspect", { reason: "implausible", detail }));
+  }
+  return judge(value, metric.unit, verdict, coverage);
+}

@@ -1,0 +1,86 @@
+import type { Frame } from "../model/frame.js";
+import type { Level } from "../model/place.js";
+import type { Run, RunEntry, Window } from "../model/run.js";
+import { checkLevel } from "./levels.js";
+import type { Sums } from "./sum.js";
+import { summarise } from "./summarise.js";
+import type { Damage, Interval, Totals } from "./summary.js";
+import { Tally } from "./tally.js";
+import { clip } from "./window.js";
+
+export interface ReadOptions {
+  readonly per?: Level | undefined;
+  readonly window?: Window | undefined;
+  /** Filled in as the run is read. */
+  readonly condition?: Condition;
+}
+
+/** What one pass over a run has found, apart from counts. */
+export class Condition {
+  samples = 0;
+  complete = false;
+  readonly damage: Damage[] = [];
+
+  note(entry: RunEntry): void {
+    if (entry.type === "frame") this.samples++;
+    else if (entry.type === "end") this.complete = true;
+    else this.damage.push({ offset: entry.offset, bytes: entry.bytes });
+  }
+}
+
+/** The frame in an entry, if it holds one. The first layout with series must have the level. */
+function frameReader({ per, condition }: ReadOptions): (entry: RunEntry) => Frame | undefined {
+  let checked = false;
+  return (entry) => {
+    condition?.note(entry);
+    if (entry.type !== "frame") return undefined;
+    const { layout } = entry.frame;
+    if (!checked) checkLevel(layout, per);
+    checked ||= layout.blocks.length > 0;
+    return entry.frame;
+  };
+}
+
+export async function totalSums(run: Run, options: ReadOptions): Promise<Sums> {
+  const [tally, frameIn] = [new Tally(run.header), frameReader(options)];
+  for await (const entry of clip(run, options.window).entries()) {
+    const frame = frameIn(entry);
+    if (frame) tally.add(frame);
+  }
+  return tally.sums();
+}
+
+export async function totals(run: Run, options: ReadOptions = {}): Promise<Totals> {
+  const { condition = new Condition() } = options;
+  const summary = summarise(await totalSums(run, { ...options, condition }), options.per);
+  return { ...summary, complete: condition.complete, damage: condition.damage };
+}
+
+/** The sums from each sample to the next, with the seconds from the run's first to that next. */
+export async function* intervalSums(
+  run: Run,
+  options: ReadOptions,
+): AsyncIterable<[sums: Sums, time: number]> {
+  const [tally, frameIn] = [new Tally(run.header), frameReader(options)];
+  let originNs = 0;
+  let started = false;
+  const part = clip(run, options.window, (timeNs) => {
+    originNs = timeNs;
+  });
+  for await (const entry of part.entries()) {
+    const frame = frameIn(entry);
+    if (!frame) continue;
+    tally.add(frame);
+    if (started) {
+      yield [tally.sums(), (frame.timeNs - originNs) / 1e9];
+      tally.restart();
+    }
+    started = true;
+  }
+}
+
+export async function* intervals(run: Run, options: ReadOptions = {}): AsyncIterable<Interval> {
+  for await (const [sums, time] of intervalSums(run, options)) {
+    yield { time, ...summarise(sums, options.per) };
+  }
+}

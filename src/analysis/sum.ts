@@ -1,0 +1,90 @@
+import { highUnit } from "../model/halves.js";
+import type { Place } from "../model/place.js";
+import type { Counter, RunHeader } from "../model/run.js";
+import type { Site } from "./buckets.js";
+import { faults, missedRead } from "./faults.js";
+import type { Term } from "./series.js";
+import type { Extent } from "./summary.js";
+import { asTerm, because, exact, type Verdict, worse } from "./verdict.js";
+
+/** What a tally has added up, series by series. */
+export interface Sums extends Extent {
+  readonly header: RunHeader;
+  /** The same array for as long as the series stay the same. */
+  readonly sites: readonly Site[];
+  /** One for each site. */
+  readonly terms: readonly Term[];
+}
+
+/** Some series, added up. */
+export interface Sum {
+  readonly verdict: Verdict;
+  readonly coverage: number;
+  /** How many series gave something. */
+  readonly sources: number;
+  /** In the counters' unit. */
+  readonly amount: number;
+  /** The same with each series brought to the window's own times, for dividing by those. */
+  readonly evened: number;
+  /** The whole count is `high * 2^32 + low`. */
+  readonly low: number;
+  readonly high: number;
+}
+
+const elsewhere = { reason: "unsupported", detail: "it is not counted at this place" } as const;
+
+/** Why a sum to which no series gave anything is missing. */
+function whyEmpty(sums: Sums, counters: readonly number[], sites: readonly number[]): Verdict {
+  const verdicts = sites.map((site) => sums.terms[site]?.verdict);
+  const absent = counters.map((index) => sums.header.counters[index]?.absent).find(Boolean);
+  const unstarted = sites.length > 0 || sums.samples === 0;
+  return (
+    verdicts.find(Boolean) ??
+    because("missing", absent ?? (unstarted ? faults.noInterval : elsewhere))
+  );
+}
+
+/** A counter that was never opened is for another kind of core than any one place has. */
+function leftOut(header: RunHeader, counters: readonly number[], where: Place): Verdict {
+  if ((where.kind ?? where.core ?? where.cpu) !== undefined) return exact;
+  const absent = counters.map((index) => header.counters[index]?.absent).find(Boolean);
+  return absent ? because("partial", absent) : exact;
+}
+
+function termVerdict(verdict: Verdict, { partial }: Counter): Verdict {
+  const own = verdict.detail === missedRead.detail ? because("partial", missedRead) : verdict;
+  return partial ? worse(asTerm(own), because("partial", partial)) : asTerm(own);
+}
+
+/** Adds up `sites`, which are those of `counters` at `where`. */
+export function addUp(
+  sums: Sums,
+  counters: readonly number[],
+  sites: readonly number[],
+  where: Place,
+): Sum {
+  let verdict = leftOut(sums.header, counters, where);
+  let [sources, amount, evened, low, high, extra, enabledNs, runningNs] = [0, 0, 0, 0, 0, 0, 0, 0];
+  for (const site of sites) {
+    const term = sums.terms[site] as Term;
+    if (!term.verdict) continue;
+    const counter = sums.header.counters[(sums.sites[site] as Site).counter] as Counter;
+    verdict = worse(verdict, termVerdict(term.verdict, counter));
+    if (term.verdict.status === "missing") continue;
+    const own = (term.high * highUnit + term.low + term.extra) * (counter.scale ?? 1);
+    sources++;
+    amount += own;
+    evened += own * term.stretch;
+    low += term.low;
+    high += term.high;
+    extra += term.extra;
+    enabledNs += term.enabledNs;
+    runningNs += term.runningNs;
+  }
+  if (sources === 0) verdict = whyEmpty(sums, counters, sites);
+  const coverage = enabledNs > 0 ? runningNs / enabledNs : 1;
+  const scaledUp = Math.round(extra);
+  low += scaledUp % highUnit;
+  high += Math.trunc(scaledUp / highUnit);
+  return { verdict, coverage, sources, amount, evened, low, high };
+}

@@ -1,0 +1,70 @@
+import type { Place } from "../model/place.js";
+import type { Value } from "../model/value.js";
+
+/** A value, and what would help if something is wrong with it. */
+export interface Judged extends Value {
+  readonly remedy?: string;
+}
+
+/** How a value varied over repeated runs, in its unit. */
+export interface Spread {
+  /** The runs that gave a value. */
+  readonly runs: number;
+  /** The sample standard deviation; null with only one run. */
+  readonly stddev: number | null;
+  readonly min: number;
+  readonly max: number;
+}
+
+/** What a row is, and how to show it. */
+export interface RowLabel {
+  readonly name: string;
+  readonly type: "event" | "metric";
+  readonly where: Place;
+  /** Shown to people as a percentage. */
+  readonly share?: boolean | undefined;
+  /** The metric above it in the top-down tree. */
+  readonly parent?: string | undefined;
+  /** It came with a set; the user did not name it. */
+  readonly implied?: boolean | undefined;
+  /** Says so where it could not be split by the level that was asked for. */
+  readonly note?: string | undefined;
+}
+
+/** One event or metric at one place. */
+export interface Row extends Judged, RowLabel {
+  readonly spread?: Spread;
+}
+
+/** The stretch of a run that some values cover. */
+export interface Extent {
+  readonly seconds: number;
+  /** Both ends included, so an interval has two. */
+  readonly samples: number;
+  /** Deadlines without a sample, and samples in which something was not read. */
+  readonly missedSamples: number;
+}
+
+export interface Summary extends Extent {
+  /** Events first, then metrics; each in order of place. */
+  readonly values: readonly Row[];
+  /** How `seconds` varied, if this is the mean of repeated runs. */
+  readonly spread?: Spread;
+}
+
+export interface Interval extends Summary {
+  /** Seconds from the run's first sample to the interval's end. */
+  readonly time: number;
+}
+
+/** Bytes of a file that could not be read. */
+export interface Damage {
+  readonly offset: number;
+  readonly bytes: number;
+}
+
+export interface Totals extends Summary {
+  /** False for a run that was cut off. */
+  readonly complete: boolean;
+  readonly damage?: readonly Damage[];
+}

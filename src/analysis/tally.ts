@@ -1,0 +1,134 @@
+import { blockOffsets, type Frame } from "../model/frame.js";
+import { halvesOf } from "../model/halves.js";
+import type { Level, Place } from "../model/place.js";
+import type { Hole, Layout, RunHeader } from "../model/run.js";
+import type { Site } from "./buckets.js";
+import { absentTerm } from "./series.js";
+import type { Sums } from "./sum.js";
+import { summarise } from "./summarise.js";
+import type { Summary } from "./summary.js";
+import { Track } from "./track.js";
+
+/** The task that a series follows, whichever kind of core it counts on. */
+const seriesKey = (counter: number, { host, thread, cgroup, cpu }: Place): string =>
+  `${counter} ${thread} ${cpu} ${host} ${cgroup}`;
+
+/** Adds up a run's frames. The first frame is the baseline. It keeps no frame's words. */
+export class Tally {
+  private readonly header: RunHeader;
+  private layout: Layout | undefined;
+  /** The blocks of the current layout, and those that ended since the baseline. */
+  private current: Track[] = [];
+  private ended: Track[] = [];
+  private holes = new Map<string, Hole>();
+  private sites: readonly Site[] | undefined;
+
+  private startNs: number | undefined;
+  private lastNs = 0;
+  private lastSample = 0;
+  private lastTick: number | undefined;
+  private samples = 0;
+  private missedSamples = 0;
+
+  constructor(header: RunHeader) {
+    this.header = header;
+  }
+
+  add(frame: Frame): void {
+    if (frame.layout !== this.layout) this.adopt(frame.layout);
+    const { sample, timeNs } = frame;
+    const moment = { sample, timeNs, startNs: this.startNs, leap: sample > this.lastSample + 1 };
+    const halves = halvesOf(frame.words);
+    let skipped = false;
+    for (const track of this.current) track.time(halves, moment);
+    for (const track of this.current) skipped = track.count(halves, moment) || skipped;
+
+    if (skipped) this.missedSamples++;
+    this.countTicks(frame);
+    this.samples++;
+    this.startNs ??= timeNs;
+    this.lastNs = timeNs;
+    this.lastSample = sample;
+  }
+
+  /** Forgets the sums. The last frame becomes the baseline. */
+  restart(): void {
+    if (!this.layout) return;
+    this.startNs = this.lastNs;
+    this.samples = 1;
+    this.missedSamples = 0;
+    for (const track of this.current) track.restart();
+    if (this.ended.length === 0 && this.holes.size === this.layout.holes.length) return;
+    this.ended = [];
+    this.holes.clear();
+    this.noteHoles(this.layout);
+  }
+
+  /** The sums so far. Later frames do not change them. */
+  sums(): Sums {
+    const { header, samples, missedSamples } = this;
+    const windowNs = this.lastNs - (this.startNs ?? this.lastNs);
+    const [tracks, holes] = [[...this.ended, ...this.current], [...this.holes.values()]];
+    this.sites ??= [
+      ...tracks.flatMap(({ block: { counters, place } }) =>
+        counters.map((counter) => ({ counter, place })),
+      ),
+      ...holes,
+    ];
+    const terms = [];
+    for (const track of tracks) for (const term of track.terms(windowNs)) terms.push(term);
+    for (const hole of holes) terms.push(absentTerm(hole.absent));
+    return { header, seconds: windowNs / 1e9, samples, missedSamples, sites: this.sites, terms };
+  }
+
+  summary(per?: Level): Summary {
+    return summarise(this.sums(), per);
+  }
+
+  private countTicks({ tick, sample }: Frame): void {
+    if (tick === 0) {
+      if (sample === 0) this.lastTick = 0;
+      return;
+    }
+    this.missedSamples += Math.max(0, tick - (this.lastTick ?? tick) - 1);
+    this.lastTick = tick;
+  }
+
+  private adopt(layout: Layout): void {
+    const before = new Map(this.current.map((track) => [track.block.id, track]));
+    const offsets = blockOffsets(layout);
+    this.current = layout.blocks.map((block, index) => {
+      const known = before.get(block.id);
+      const same = known && String(known.block.counters) === String(block.counters);
+      if (same) before.delete(block.id);
+      const track = same ? known : new Track(block, this.header.counters);
+      track.at = 2 * (offsets[index] as number);
+      return track;
+    });
+    for (const track of before.values()) this.ended.push(track);
+    this.layout = layout;
+    this.noteHoles(layout);
+    if (this.header.counters.some(({ partners }) => partners?.length)) this.pairPartners();
+  }
+
+  private noteHoles({ holes }: Layout): void {
+    for (const hole of holes) this.holes.set(JSON.stringify([hole.counter, hole.place]), hole);
+    this.sites = undefined;
+  }
+
+  private pairPartners(): void {
+    const tracks = new Map<string, Track>();
+    for (const track of this.current) {
+      const { counters, place } = track.block;
+      for (const counter of counters) tracks.set(seriesKey(counter, place), track);
+    }
+    for (const { block, series } of this.current) {
+      series.forEach((one, index) => {
+        const wanted = this.header.counters[block.counters[index] as number]?.partners ?? [];
+        const found = wanted.flatMap((other) => tracks.get(seriesKey(other, block.place)) ?? []);
+        // With one kind unknown, the time spent there would be taken for multiplexing.
+        one.partners = found.length === wanted.length ? found : [];
+      });
+    }
+  }
+}

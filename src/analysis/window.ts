@@ -1,0 +1,61 @@
+import type { Frame } from "../model/frame.js";
+import type { Run, RunEntry, Window } from "../model/run.js";
+
+/** Decides, frame by frame, what lies in a window. A time stands for the sample nearest to it. */
+class Edges {
+  private readonly window: Required<Window>;
+  private originNs: number | undefined;
+  /** The frame before the window, which may yet turn out nearest to its start. */
+  private candidate: Frame | undefined;
+  private lastNs: number | undefined;
+
+  constructor(window: Window) {
+    const { fromNs = -Infinity, toNs = Infinity, fromSample = 0, toSample = Infinity } = window;
+    this.window = { fromNs, toNs, fromSample, toSample };
+  }
+
+  /** The frames that are now known to be inside. */
+  admit(frame: Frame): Frame[] {
+    const { fromNs, toNs, fromSample, toSample } = this.window;
+    this.originNs ??= frame.timeNs;
+    const [timeNs, lastNs] = [frame.timeNs - this.originNs, this.lastNs];
+    this.lastNs = timeNs;
+    if (frame.sample < fromSample || frame.sample > toSample) return [];
+    if (timeNs < fromNs) {
+      this.hold(frame);
+      return [];
+    }
+    const { candidate } = this;
+    this.candidate = undefined;
+    if (lastNs === undefined) return [frame];
+    const inside = candidate && fromNs - lastNs < timeNs - fromNs ? [candidate] : [];
+    return timeNs <= toNs || timeNs - toNs < toNs - lastNs ? [...inside, frame] : inside;
+  }
+
+  private hold(frame: Frame): void {
+    const held = this.candidate?.words;
+    const words = held?.length === frame.words.length ? held : frame.words.slice();
+    words.set(frame.words);
+    this.candidate = { ...frame, words };
+  }
+}
+
+/** Part of a run, as a run. `onOrigin` is told the time of the whole run's first frame. */
+export function clip(run: Run, window: Window = {}, onOrigin?: (timeNs: number) => void): Run {
+  return {
+    header: run.header,
+    async *entries(): AsyncIterable<RunEntry> {
+      const edges = new Edges(window);
+      let first = true;
+      for await (const entry of run.entries(window)) {
+        if (entry.type !== "frame") {
+          yield entry;
+          continue;
+        }
+        if (first) onOrigin?.(entry.frame.timeNs);
+        first = false;
+        for (const frame of edges.admit(entry.frame)) yield { type: "frame", frame };
+      }
+    },
+  };
+}
