@@ -1,0 +1,101 @@
+import type { Site } from "../analysis/buckets.js";
+import { allLevels, comparePlaces, whereAt } from "../analysis/levels.js";
+import type { Term } from "../analysis/series.js";
+import type { Sums } from "../analysis/sum.js";
+import { summarise } from "../analysis/summarise.js";
+import type { Row } from "../analysis/summary.js";
+import { didYouMean } from "../errors/nearest.js";
+import { badInput } from "../errors/pmu-error.js";
+import type { Level, Place } from "../model/place.js";
+import type { Value } from "../model/value.js";
+import type { Counts, NamedValue } from "./counts.js";
+
+/** Leaves out what only tables need. */
+function publicValue({ value, count, unit, status, coverage, reason, detail }: Row): Value {
+  const fields = Object.entries({ value, count, unit, status, coverage, reason, detail });
+  return Object.fromEntries(fields.filter(([, field]) => field !== undefined)) as unknown as Value;
+}
+
+/** A metric can have a row for each kind of core. No one of those stands for them all. */
+function oneValue(rows: readonly Row[]): Value {
+  const counted = rows.filter((row) => row.value !== null);
+  const first = counted[0] ?? (rows[0] as Row);
+  const alone = counted.every((row) => row.where.kind === first.where.kind);
+  if (alone || first.status === "suspect") return publicValue(first);
+  const detail = `it covers the ${first.where.kind} cores only; by("kind") gives each kind`;
+  return { ...publicValue(first), status: "partial", reason: "unsupported", detail };
+}
+
+class SummedCounts implements Counts {
+  readonly seconds: number;
+  readonly simulated: boolean;
+  readonly location: Place;
+  readonly #sums: Sums;
+  #known: readonly Row[] | undefined;
+
+  constructor(sums: Sums, location: Place) {
+    this.seconds = sums.seconds;
+    this.simulated = sums.header.simulated !== undefined;
+    this.location = location;
+    this.#sums = sums;
+  }
+
+  get #rows(): readonly Row[] {
+    this.#known ??= summarise(this.#sums).values;
+    return this.#known;
+  }
+
+  get(name: string): Value {
+    const exactly = this.#rows.filter((row) => row.name === name);
+    if (exactly.length > 0) return oneValue(exactly);
+    const wanted = String(name).toLowerCase();
+    const loosely = this.#rows.filter((row) => row.name.toLowerCase() === wanted);
+    if (loosely.length > 0) return oneValue(loosely);
+    const names = this.#rows.map((row) => row.name);
+    const remedy = didYouMean(wanted, names, "Ask for it in `events` or `metrics`.");
+    throw badInput(`"${name}" is not among the events and metrics that were asked for.`, remedy);
+  }
+
+  by(level: Level): Counts[] {
+    if (!allLevels().includes(level)) {
+      const remedy = didYouMean(String(level), allLevels(), `Use ${allLevels().join(", ")}.`);
+      throw badInput(`There is no level "${level}".`, remedy);
+    }
+    const { sites, terms, header } = this.#sums;
+    const parts = new Map<string, { where: Place; sites: Site[]; terms: Term[] }>();
+    sites.forEach((site, index) => {
+      const place = level === "host" ? { host: header.hostname, ...site.place } : site.place;
+      if (place[level] === undefined) return;
+      const where = { ...this.location, ...whereAt(place, level) };
+      const key = JSON.stringify(where);
+      const part = parts.get(key) ?? { where, sites: [], terms: [] };
+      parts.set(key, part);
+      part.sites.push(site);
+      part.terms.push(terms[index] as Term);
+    });
+    return [...parts.values()]
+      .sort((a, b) => comparePlaces(a.where, b.where))
+      .map(({ where, ...own }) => new SummedCounts({ ...this.#sums, ...own }, where));
+  }
+
+  *[Symbol.iterator](): Iterator<NamedValue> {
+    for (const row of this.#rows) {
+      yield { name: row.name, where: { ...this.location, ...row.where }, ...publicValue(row) };
+    }
+  }
+
+  toJSON(): ReturnType<Counts["toJSON"]> {
+    const { seconds, simulated, location } = this;
+    return { seconds, simulated, location, values: [...this].map(({ count, ...rest }) => rest) };
+  }
+
+  /** So that `console.log(counts)` shows the values. */
+  [Symbol.for("nodejs.util.inspect.custom")](): object {
+    return this.toJSON();
+  }
+}
+
+/** The public face of `tally.sums()`. */
+export function makeCounts(sums: Sums): Counts {
+  return new SummedCounts(sums, {});
+}

@@ -1,0 +1,50 @@
+import { stringify } from "csv-stringify/sync";
+import { allLevels } from "../analysis/levels.js";
+import type { Row, Summary } from "../analysis/summary.js";
+import type { Place } from "../model/place.js";
+import type { RunHeader } from "../model/run.js";
+import { digitsOf } from "./digits.js";
+import type { Format } from "./format.js";
+
+/** What makes a spreadsheet take a field for a formula, in narrow or full width. */
+const formulaStart = /^(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])/;
+
+function quote(text: string): string {
+  const harmless = formulaStart.test(text) ? `'${text}` : text;
+  return stringify([[harmless]], { eof: false, quoted_match: /[\r\n]/ });
+}
+
+/** One row a value, under one header whatever the level. docs/results.md has the columns. */
+export function createFormat(header: RunHeader): Format {
+  const levels = allLevels();
+  const placeTitles = levels.map((level) => (level === "unit" ? "uncore_unit" : level));
+  const titles = `time,seconds,name,${placeTitles},value,unit,status,coverage,reason,stddev,simulated\n`;
+  const simulated = header.simulated !== undefined;
+
+  // The same few names and places come up in every interval, and quoting them is most of the work.
+  const [texts, places] = [new Map<string, string>(), new WeakMap<Place, string>()];
+  const text = (plain = ""): string => {
+    if (!texts.has(plain)) texts.set(plain, quote(plain));
+    return texts.get(plain) as string;
+  };
+  const place = (where: Place): string => {
+    if (!places.has(where)) {
+      const parts = levels.map((level) => where[level] ?? "");
+      places.set(where, parts.map((part) => (typeof part === "string" ? text(part) : part)).join());
+    }
+    return places.get(where) as string;
+  };
+
+  const fields = (row: Row): string =>
+    `${text(row.name)},${place(row.where)},${digitsOf(row) ?? ""},${text(row.unit)},` +
+    `${row.status},${row.coverage ?? ""},${text(row.reason)},${row.spread?.stddev ?? ""}`;
+  const lines = ({ seconds, values }: Summary, time?: number): string => {
+    const when = `${time ?? ""},${seconds}`;
+    return values.map((row) => `${when},${fields(row)},${simulated}\n`).join("");
+  };
+  return {
+    opening: () => titles,
+    interval: (interval) => lines(interval, interval.time),
+    totals: (totals) => titles + lines(totals),
+  };
+}

@@ -1,0 +1,7 @@
+import type { Value } from "../model/value.js";
+
+/** A value for programs. A plain count keeps all its digits, which a double would round. */
+export function digitsOf({ value, count }: Value): string | undefined {
+  if (value === null) return undefined;
+  return String(count !== undefined && Number(count) === value ? count : value);
+}

@@ -1,0 +1,32 @@
+import type { Interval, Totals } from "../analysis/summary.js";
+import type { RunHeader } from "../model/run.js";
+import type { RenderOptions } from "./text.js";
+
+/** Turns one run's results into text. It is given either totals, once, or intervals in order. */
+export interface Format {
+  /** What to print before any intervals, even if there turn out to be none. */
+  opening(): string;
+  interval(interval: Interval): string | Promise<string>;
+  totals(totals: Totals): string | Promise<string>;
+}
+
+interface FormatModule {
+  createFormat(header: RunHeader, options: RenderOptions): Format;
+}
+
+const formats = {
+  table: () => import("./table-format.js"),
+  json: () => import("./json-format.js"),
+  csv: () => import("./csv-format.js"),
+} satisfies Record<string, () => Promise<FormatModule>>;
+
+export type FormatName = keyof typeof formats;
+
+export async function openFormat(
+  name: FormatName,
+  header: RunHeader,
+  options: RenderOptions,
+): Promise<Format> {
+  const module: FormatModule = await formats[name]();
+  return module.createFormat(header, options);
+}

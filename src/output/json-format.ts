@@ -1,0 +1,36 @@
+import type { Row, Summary } from "../analysis/summary.js";
+import type { RunHeader } from "../model/run.js";
+import { digitsOf } from "./digits.js";
+import type { Format } from "./format.js";
+
+// `JSON.stringify` refuses `bigint`, so objects are put together from their members.
+
+const members = (fields: object): string => JSON.stringify(fields).slice(1, -1);
+
+function rowJson(row: Row): string {
+  const { name, where, count, unit, status, coverage, reason, detail, note, spread } = row;
+  const digits = digitsOf(row) ?? "null";
+  const raw = count === undefined || digits === String(count) ? "" : `"count":${count},`;
+  const rest = members({ unit, status, coverage, reason, detail, note, spread });
+  return `{${members({ name, where })},"value":${digits},${raw}${rest}}`;
+}
+
+/** Totals are one object; intervals are one object a line. docs/results.md has the shapes. */
+export function createFormat(header: RunHeader): Format {
+  const run = { schema: 1, simulated: header.simulated !== undefined };
+  const extent = ({ seconds, spread, samples, missedSamples }: Summary): string =>
+    members({ seconds, spread, samples, missedSamples });
+  return {
+    opening: () => "",
+    interval(interval) {
+      const values = interval.values.map(rowJson).join(",");
+      return `{${members({ ...run, time: interval.time })},${extent(interval)},"values":[${values}]}\n`;
+    },
+    totals(totals) {
+      const { complete, damage } = totals;
+      const condition = members({ complete, damage: damage?.length ? damage : undefined });
+      const values = totals.values.map((row) => `\n  ${rowJson(row)}`).join(",");
+      return `{${members(run)},${extent(totals)},${condition},"values":[${values}\n]}\n`;
+    },
+  };
+}

@@ -1,0 +1,77 @@
+import type { Row, Spread, Totals } from "../analysis/summary.js";
+import type { RunHeader } from "../model/run.js";
+import { Footnotes } from "./footnotes.js";
+import { formatCount, formatInteger, formatPercent, formatSeconds } from "./numbers.js";
+import { type Column, renderTable, type TableRow } from "./table.js";
+import type { RenderOptions } from "./text.js";
+import { placeInWords, shownNumber, shownUnit, statusStyles, titleLine } from "./wording.js";
+
+function spreadInWords(mean: number | null, spread: Spread | undefined): string {
+  if (mean === null || typeof spread?.stddev !== "number") return "";
+  return `± ${formatPercent(mean === 0 ? 0 : spread.stddev / Math.abs(mean))}%`;
+}
+
+function facts({ seconds, spread, samples, missedSamples, complete, damage }: Totals): string[] {
+  return [
+    `${formatSeconds(seconds)} ${spreadInWords(seconds, spread)}`.trimEnd(),
+    spread ? `mean of ${formatCount(spread.runs, "run")}` : "",
+    !spread && samples !== 2 ? formatCount(samples, "sample") : "",
+    missedSamples > 0 ? `${formatInteger(missedSamples)} missed` : "",
+    complete ? "" : "cut off",
+    damage?.length ? "damaged" : "",
+  ].filter(Boolean);
+}
+
+function remark(row: Row, footnotes: Footnotes): string {
+  const words = [
+    row.status === "exact" || row.status === "missing" ? "" : row.status,
+    row.coverage === undefined ? "" : `(counted ${formatPercent(row.coverage)}% of the time)`,
+    footnotes.marks(row),
+  ];
+  return words.filter(Boolean).join(" ");
+}
+
+/** How many of the metrics above it in the top-down tree are shown too. */
+function depthOf(row: Row, parents: ReadonlyMap<string, string | undefined>): number {
+  let depth = 0;
+  for (let name = row.parent; name !== undefined && parents.has(name) && depth < 8; depth++) {
+    name = parents.get(name);
+  }
+  return depth;
+}
+
+export async function totalsTable(
+  header: RunHeader,
+  totals: Totals,
+  options: RenderOptions,
+): Promise<string> {
+  const footnotes = new Footnotes();
+  const counted = new Set(totals.values.flatMap((row) => (row.value === null ? [] : [row.name])));
+  const parents = new Map(totals.values.map((row) => [row.name, row.parent]));
+  const rows: TableRow[] = [];
+  let last: Row | undefined;
+  for (const row of totals.values) {
+    if (row.implied && !counted.has(row.name)) {
+      footnotes.hide(row);
+      continue;
+    }
+    if (last && last.type !== row.type) rows.push({ line: "" });
+    last = row;
+    const style = statusStyles[row.status];
+    rows.push([
+      "  ".repeat(depthOf(row, parents)) + row.name,
+      placeInWords(row.where),
+      { text: shownNumber(row), style: row.value === null ? style : "bold" },
+      row.value === null ? "" : shownUnit(row),
+      spreadInWords(row.value, row.spread),
+      { text: remark(row, footnotes), style },
+    ]);
+  }
+  const columns: Column[] = [{ gap: 2 }, {}, { align: "right" }, { gap: 1 }, {}, {}];
+  const parts = [
+    titleLine(header, facts(totals), options),
+    await renderTable(columns, rows, options),
+    footnotes.take(options),
+  ];
+  return parts.filter(Boolean).join("\n");
+}

@@ -1,0 +1,59 @@
+import { allLevels } from "../analysis/levels.js";
+import type { Row } from "../analysis/summary.js";
+import type { Place } from "../model/place.js";
+import type { RunHeader } from "../model/run.js";
+import type { Status } from "../model/value.js";
+import { formatInteger, formatNumber, formatPercent } from "./numbers.js";
+import { paint, type RenderOptions, type Style } from "./text.js";
+
+// The words that tables of totals and of intervals have in common.
+
+const longestSubject = 100;
+
+const shellWord = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+/** One line: what was watched, then `facts`. */
+export function titleLine(header: RunHeader, facts: string[], options: RenderOptions): string {
+  const { target, command, simulated } = header;
+  const typed = [...(command ?? []).map(shellWord).join(" ")];
+  const shown =
+    typed.slice(0, longestSubject).join("") + (typed.length > longestSubject ? "…" : "");
+  const ownTarget = shown === "" || /\bcommand\b/.test(target) || target === command?.join(" ");
+  const subject = ownTarget ? shown || target : `${target} during ${shown}`;
+  const label = simulated === undefined ? "" : `SIMULATED (${simulated}) `;
+  const rest = facts.length > 0 ? `: ${facts.join(", ")}` : "";
+  return `${paint(label, "yellow", options)}${paint(subject, "bold", options)}${rest}\n`;
+}
+
+/** `socket 0 uncore_imc_3`. Names speak for themselves; numbers need their level. */
+export function placeInWords(where: Place): string {
+  const part = (level: keyof Place): string[] => {
+    const id = where[level];
+    return id === undefined ? [] : [typeof id === "string" ? id : `${level} ${id}`];
+  };
+  return allLevels().flatMap(part).join(" ");
+}
+
+const isClock = ({ type, unit }: Row): boolean => type === "event" && unit === "ns";
+
+/** The unit in which people see a row. */
+export const shownUnit = (row: Row): string => (row.share ? "%" : isClock(row) ? "ms" : row.unit);
+
+/** A row's number in its `shownUnit`. */
+export function shownNumber(row: Row): string {
+  const { value, count, share, type } = row;
+  if (value === null) return "missing";
+  if (share) return formatPercent(value);
+  if (isClock(row)) return formatNumber(value / 1e6);
+  if (count !== undefined && Number(count) === value) return formatInteger(count);
+  return type === "event" && Number.isInteger(value) ? formatInteger(value) : formatNumber(value);
+}
+
+export const statusStyles: Readonly<Record<Status, Style | undefined>> = {
+  exact: undefined,
+  estimated: "cyan",
+  partial: "yellow",
+  suspect: "red",
+  missing: "dim",
+};
