@@ -20,11 +20,20 @@ export class Condition {
   samples = 0;
   complete = false;
   readonly damage: Damage[] = [];
+  private readonly onDamage: ((damage: Damage) => void) | undefined;
+
+  constructor(onDamage?: (damage: Damage) => void) {
+    this.onDamage = onDamage;
+  }
 
   note(entry: RunEntry): void {
     if (entry.type === "frame") this.samples++;
     else if (entry.type === "end") this.complete = true;
-    else this.damage.push({ offset: entry.offset, bytes: entry.bytes });
+    else {
+      const damage = { offset: entry.offset, bytes: entry.bytes };
+      this.damage.push(damage);
+      this.onDamage?.(damage);
+    }
   }
 }
 

@@ -85,9 +85,11 @@ export class Tally {
     return summarise(this.sums(), per);
   }
 
-  private countTicks({ tick, sample }: Frame): void {
+  private countTicks({ tick, sample, timeNs }: Frame): void {
     if (tick === 0) {
-      if (sample === 0) this.lastTick = 0;
+      // An excerpt can start with a sample taken on demand, long after the first deadline.
+      const opensRun = sample === 0 && timeNs < (this.header.intervalNs ?? Infinity);
+      if (opensRun) this.lastTick = 0;
       return;
     }
     this.missedSamples += Math.max(0, tick - (this.lastTick ?? tick) - 1);

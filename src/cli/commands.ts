@@ -9,7 +9,16 @@ export interface CommandEntry {
 
 export const commands: readonly CommandEntry[] = [
   // stat, record
-  // report, export
+  {
+    name: "report",
+    summary: "Print a recording's totals and metrics",
+    load: () => import("./commands/report.js"),
+  },
+  {
+    name: "export",
+    summary: "Write a recording as CSV, JSON lines or a smaller recording",
+    load: () => import("./commands/export.js"),
+  },
   // machine
   // list, explain
   // doctor

@@ -1,0 +1,100 @@
+import { Condition, intervalSums, totalSums } from "../analysis/read-run.js";
+import { badInput } from "../errors/pmu-error.js";
+import type { Ending, Run } from "../model/run.js";
+import { openRecordingFile } from "../recording/open-file.js";
+import type { Counts } from "./counts.js";
+import { makeCounts } from "./make-counts.js";
+import { checkWindow, parseWindow, selectFromRun } from "./recording-part.js";
+
+/** Which part of a recording to read. By default, all of it. */
+export interface RecordingOptions {
+  /** Recorded events, as after `-e`. */
+  readonly events?: readonly string[] | undefined;
+  /** Metrics, sets or `name=formula`, as after `-m`. They need only their events to be recorded. */
+  readonly metrics?: readonly string[] | undefined;
+  /** Start at the sample nearest to this long after the first one, such as `"1.5s"`. */
+  readonly from?: string | undefined;
+  /** End at the sample nearest to this long after the first one. */
+  readonly to?: string | undefined;
+  /** From one sample to another, counted from 0, such as `"19:51"`. */
+  readonly samples?: string | undefined;
+  /** Told of each stretch of the file that could not be read. The counts around it are sound. */
+  readonly onDamage?: ((damage: { offset: number; bytes: number }) => void) | undefined;
+}
+
+/** A recording on disk. It holds nothing open, so there is nothing to close. */
+export interface Recording {
+  /** The wall clock when it began. */
+  readonly startedAt: Date;
+  readonly hostname: string | undefined;
+  /** What was watched, in words. */
+  readonly target: string;
+  /** The command that was run, and its status as a shell reports it. */
+  readonly command: readonly string[] | undefined;
+  readonly exitStatus: number | undefined;
+  readonly simulated: boolean;
+  /** False if it was cut off, or is still being written. All before the cut can be read. */
+  readonly complete: boolean;
+  /** The names of what was recorded. */
+  readonly events: readonly string[];
+  readonly metrics: readonly string[];
+  /** Adds it up. */
+  totals(options?: RecordingOptions): Promise<Counts>;
+  /** The counts from each sample to the next. `time` is in seconds, from the first to that next. */
+  intervals(options?: RecordingOptions): AsyncIterable<{ time: number; counts: Counts }>;
+}
+
+async function endingOf(run: Run): Promise<Ending | undefined> {
+  for await (const entry of run.entries({ toSample: 0 })) {
+    if (entry.type === "end") return entry.ending;
+  }
+  return undefined;
+}
+
+const listOf = (names: readonly string[] | string | undefined): readonly string[] | undefined =>
+  typeof names === "string" ? [names] : names;
+
+const select = (run: Run, { events, metrics }: RecordingOptions): Promise<Run> =>
+  selectFromRun(run, { events: listOf(events), metrics: listOf(metrics) });
+
+/**
+ * Opens a file made by `record`. This works on any platform, and in constant memory.
+ *
+ * @example
+ * ```ts
+ * const recording = await openRecording("run.pmk");
+ * const counts = await recording.totals({ from: "10s", to: "1m" });
+ * for (const socket of counts.by("socket")) console.log(socket.get("ipc").value);
+ * ```
+ */
+export async function openRecording(path: string): Promise<Recording> {
+  if (typeof path !== "string") throw badInput("The path is not a string.", "Name a recording.");
+  const run = await openRecordingFile(path);
+  const { startedAtMs, hostname, target, command, simulated, events, metrics } = run.header;
+  const ending = await endingOf(run);
+  return {
+    startedAt: new Date(startedAtMs),
+    hostname,
+    target,
+    command,
+    exitStatus: ending?.exitStatus,
+    simulated: simulated !== undefined,
+    complete: ending !== undefined,
+    events: events.map(({ name }) => name),
+    metrics: [...new Set(metrics.map(({ name }) => name))],
+    async totals(options = {}) {
+      const [window, condition] = [parseWindow(options), new Condition(options.onDamage)];
+      const sums = await totalSums(await select(run, options), { window, condition });
+      checkWindow(path, window, condition.samples);
+      return makeCounts(sums);
+    },
+    async *intervals(options = {}) {
+      const [window, condition] = [parseWindow(options), new Condition(options.onDamage)];
+      const part = await select(run, options);
+      for await (const [sums, time] of intervalSums(part, { window, condition })) {
+        yield { time, counts: makeCounts(sums) };
+      }
+      checkWindow(path, window, condition.samples);
+    },
+  };
+}

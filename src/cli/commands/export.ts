@@ -1,0 +1,115 @@
+import { extname } from "node:path";
+import { dropUnusedSeries, renumber } from "../../analysis/excerpt.js";
+import { intervals, totals } from "../../analysis/read-run.js";
+import { requireValues } from "../../analysis/strict.js";
+import { clip } from "../../analysis/window.js";
+import { checkWindow } from "../../api/recording-part.js";
+import { didYouMean } from "../../errors/nearest.js";
+import { badInput } from "../../errors/pmu-error.js";
+import type { Run, RunEntry } from "../../model/run.js";
+import { type FormatName, openFormat } from "../../output/format.js";
+import { encodeRun } from "../../recording/write-run.js";
+import type { Command } from "../command.js";
+import type { FlagValues } from "../flags.js";
+import { type Input, inputFlags, openInput, openOutput, reviewInput } from "../input-file.js";
+import { levelOption } from "../options.js";
+import { stdout } from "../sink.js";
+
+type Exporter = (input: Input, flags: FlagValues) => AsyncIterable<string | Uint8Array>;
+
+const rowsAs = (name: FormatName): Exporter =>
+  async function* ({ run, window, condition }, flags) {
+    const format = await openFormat(name, run.header, { colour: false });
+    let text = format.opening();
+    for await (const interval of intervals(run, { per: levelOption(flags), window, condition })) {
+      text += await format.interval(interval);
+      if (text.length < 65_536) continue;
+      yield text;
+      text = "";
+    }
+    yield text;
+  };
+
+async function* asRecording(
+  { run, window, condition }: Input,
+  flags: FlagValues,
+): ReturnType<Exporter> {
+  const chosen = flags.event || flags.metric ? dropUnusedSeries(run) : run;
+  const part = window ? renumber(clip(chosen, window)) : chosen;
+  async function* entries(): AsyncIterable<RunEntry> {
+    for await (const entry of part.entries()) {
+      condition.note(entry);
+      yield entry;
+    }
+  }
+  yield* encodeRun({ header: part.header, entries });
+}
+
+const exporters = new Map<string, Exporter>([
+  ["csv", rowsAs("csv")],
+  ["jsonl", rowsAs("json")],
+  ["pmk", asRecording],
+]);
+
+function chooseExporter(flags: FlagValues): Exporter {
+  const names = [...exporters.keys()];
+  const choices = `Give --format ${names.join(", ")}.`;
+  const asked = [flags.format?.toLowerCase(), flags.csv && "csv", flags.json && "jsonl"];
+  const [given, other] = new Set(asked.filter((name) => name !== undefined));
+  if (other) throw badInput(`Both ${given} and ${other} were asked for.`, "Choose one format.");
+  const name =
+    given ??
+    extname(flags.output ?? "")
+      .slice(1)
+      .toLowerCase();
+  const exporter = exporters.get(name);
+  if (!exporter && given === undefined) throw badInput("export needs a format.", choices);
+  if (!exporter) throw badInput(`There is no format "${name}".`, didYouMean(name, names, choices));
+  if (name === "pmk" && flags.per !== undefined) {
+    throw badInput("--per does not apply to a recording.", "It keeps every place; drop --per.");
+  }
+  if (name === "pmk" && (flags.output ?? "-") === "-" && stdout.terminal) {
+    throw badInput("A recording is not text, so it is not sent to a terminal.", "Add -o FILE.");
+  }
+  return exporter;
+}
+
+/** Counts a run's samples, up to the two that counting takes. */
+async function firstSamples(run: Run): Promise<number> {
+  let samples = 0;
+  for await (const entry of run.entries()) if (entry.type === "frame" && ++samples === 2) break;
+  return samples;
+}
+
+/** Finds what is wrong with the request before the output is made, or an old one replaced. */
+async function check({ path, run, window }: Input, flags: FlagValues): Promise<void> {
+  if (window) checkWindow(path, window, await firstSamples(clip(run, window)));
+  const per = levelOption(flags);
+  if (flags.strict) requireValues((await totals(run, { per, window })).values, true);
+  else if (per) for await (const _ of intervals(run, { per, window })) break;
+}
+
+export const command: Command = {
+  operands: "FILE",
+  about:
+    "csv and jsonl have the values of every interval. pmk is a smaller copy of the recording, or\n" +
+    "of part of it. Without --format, the ending of the name after -o decides.",
+  flags: ["format", ...inputFlags, "json", "csv", "output", "overwrite", "strict"],
+  examples: [
+    ["pmukit export run.pmk --format csv --per cpu -o run.csv", "Every interval of every CPU"],
+    ["pmukit export run.pmk --format jsonl -m ipc", "One metric, as a line of JSON an interval"],
+    ["pmukit export run.pmk --from 1m --to 2m -o minute.pmk", "Cut out one minute"],
+  ],
+
+  async run(invocation) {
+    const { flags } = invocation;
+    const exporter = chooseExporter(flags);
+    const input = await openInput("export", invocation);
+    await check(input, flags);
+    const sink = openOutput(invocation);
+    for await (const piece of exporter(input, flags)) sink.write(piece);
+    sink.close();
+    reviewInput(input);
+    return 0;
+  },
+};

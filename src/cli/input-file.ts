@@ -1,0 +1,74 @@
+import { type BigIntStats, fstatSync, statSync } from "node:fs";
+import { Condition } from "../analysis/read-run.js";
+import { checkWindow, parseWindow, selectFromRun } from "../api/recording-part.js";
+import { badInput } from "../errors/pmu-error.js";
+import type { Run, Window } from "../model/run.js";
+import { formatCount, formatInteger } from "../output/numbers.js";
+import { openRecordingFile } from "../recording/open-file.js";
+import type { Invocation } from "./command.js";
+import { fileSink, type Sink, stdout, warn } from "./sink.js";
+
+/** The flags of every command that reads a recording. */
+export const inputFlags = ["event", "metric", "per", "from", "to", "samples"] as const;
+
+/** The recording that a command was given, narrowed by `inputFlags`. */
+export interface Input {
+  readonly path: string;
+  readonly run: Run;
+  readonly window: Window | undefined;
+  readonly condition: Condition;
+}
+
+function refuseSelfOverwrite(path: string, output: string | undefined): void {
+  let pair: [BigIntStats, BigIntStats];
+  try {
+    const options = { bigint: true } as const;
+    pair = [statSync(path, options), output ? statSync(output, options) : fstatSync(1, options)];
+  } catch {
+    // An output that does not exist is not the input; other faults are told when it is opened.
+    return;
+  }
+  if (pair[0].dev !== pair[1].dev || pair[0].ino !== pair[1].ino) return;
+  throw badInput(`The output is ${path} itself.`, "Write to another file.");
+}
+
+export async function openInput(name: string, { flags, operands }: Invocation): Promise<Input> {
+  const [path, ...others] = operands;
+  if (path === undefined) {
+    throw badInput(`${name} needs a recording.`, "Name a file made by `pmukit record`.");
+  }
+  if (others.length > 0) {
+    const message = `${name} reads one recording, but was given ${operands.length}.`;
+    throw badInput(message, "Run it once for each file.");
+  }
+  const window = parseWindow(flags, "--");
+  const whole = await openRecordingFile(path);
+  refuseSelfOverwrite(path, outputPath(flags));
+  const run = await selectFromRun(whole, { events: flags.event, metrics: flags.metric });
+  return { path, run, window, condition: new Condition() };
+}
+
+const outputPath = ({ output }: Invocation["flags"]): string | undefined =>
+  output === "-" ? undefined : output;
+
+export function openOutput({ flags }: Invocation): Sink {
+  const path = outputPath(flags);
+  return path === undefined ? stdout : fileSink(path, flags.overwrite === true);
+}
+
+/** Once the input has been read: refuses an empty window, and tells what was wrong with the file. */
+export function reviewInput({ path, window, condition }: Input): void {
+  const { damage, complete, samples } = condition;
+  if (damage[0]) {
+    const bytes = formatCount(
+      damage.reduce((sum, part) => sum + part.bytes, 0),
+      "byte",
+    );
+    const places = damage.length > 1 ? ` in ${damage.length} places` : "";
+    const from = `from offset ${formatInteger(damage[0].offset)} on`;
+    warn(`${path} is damaged: ${bytes}${places}, ${from}, could not be read. The rest is used.`);
+  }
+  if (!complete) warn(`${path} was cut off, or is still being written. All that it holds is used.`);
+  checkWindow(path, window, samples);
+  if (samples < 2) warn(`${path} holds ${formatCount(samples, "sample")}, and counting takes two.`);
+}
