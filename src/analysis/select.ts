@@ -1,9 +1,8 @@
 import { didYouMean } from "../errors/nearest.js";
 import { badInput, PmuError } from "../errors/pmu-error.js";
-import { printFormula } from "../formula/print.js";
-import { bindMetrics } from "../metrics/bind.js";
+import { type BoundMetrics, bindSelections, readSelectors } from "../metrics/bind.js";
 import type { MetricContext } from "../metrics/context.js";
-import { parseSelector, type Selection } from "../metrics/selector.js";
+import type { Selection } from "../metrics/selector.js";
 import type { BoundMetric } from "../model/metric.js";
 import type { Layout, RunEvent, RunHeader, RunMetric } from "../model/run.js";
 import { RecordedEvents } from "./recorded-events.js";
@@ -46,12 +45,6 @@ function notRecorded(rest: string, recorded: RecordedEvents): PmuError {
   });
 }
 
-function spelling(selection: Selection): string {
-  if (typeof selection === "string") return selection;
-  const { name, unit, share } = selection.heading;
-  return `${name}[${share ? "%" : unit}]=${printFormula(selection.formula)}`;
-}
-
 /** Chooses metrics from one run. What it recorded wins, since that was bound on the machine. */
 class MetricChooser {
   readonly events: RunEvent[] = [];
@@ -67,10 +60,10 @@ class MetricChooser {
   }
 
   choose(selections: readonly Selection[]): void {
-    const defined = selections.flatMap((one) => (typeof one === "string" ? [] : one.heading.name));
+    const defined = selections.flatMap((one) => (one.definition ? one.name : []));
     const kept = (name: string): RunMetric[] => (defined.includes(name) ? [] : this.kept(name));
-    const others = selections.filter((one) => typeof one !== "string" || kept(one).length === 0);
-    for (const name of selections.filter((one) => typeof one === "string")) {
+    const others = selections.filter(({ name }) => kept(name).length === 0);
+    for (const { name } of selections) {
       for (const metric of kept(name)) this.add({ ...metric, implied: false });
     }
     const bound = this.bind(others);
@@ -94,23 +87,23 @@ class MetricChooser {
     if (!this.metrics.some(same)) this.metrics.push(metric);
   }
 
-  private bind(selections: readonly Selection[]): ReturnType<typeof bindMetrics> {
+  private bind(selections: readonly Selection[]): BoundMetrics {
     const followsTasks = this.layout?.blocks.some(({ clock }) => clock === "task");
     const scope: MetricContext["scope"] = followsTasks ? "task" : "cpus";
     try {
-      return bindMetrics(selections.map(spelling), this.recorded.context(scope));
+      return bindSelections(selections, this.recorded.context(scope));
     } catch (error) {
       if (!(error instanceof PmuError) || error.code !== "unknown-metric") throw error;
       const names = this.header.metrics.map(({ name }) => name);
-      const typed = selections.map(spelling).find((name) => error.message.includes(`"${name}"`));
-      const remedy = didYouMean(typed ?? "", names, error.remedy);
+      const typed = selections.find(({ name }) => error.message.includes(`"${name}"`));
+      const remedy = didYouMean(typed?.name ?? "", names, error.remedy);
       throw new PmuError(error.code, { message: error.message, remedy });
     }
   }
 
   /** Gives a newly bound metric its counters. */
   private wire(metric: BoundMetric): RunMetric {
-    const { name, unit, share, parent, kind, formula, absent, implied } = metric;
+    const { name, unit, share, parent, kind, wholeCores, formula, absent, implied } = metric;
     const blocks = this.layout?.blocks ?? [];
     const elsewhere = (counter: number): boolean =>
       blocks.some(
@@ -123,7 +116,7 @@ class MetricChooser {
         (counter) => kind === undefined || here(counter) || !elsewhere(counter),
       );
     const inputs = Object.fromEntries(metric.events.map((event) => [event, countersOf(event)]));
-    return { name, unit, share, parent, kind, formula, inputs, absent, implied };
+    return { name, unit, share, parent, kind, wholeCores, formula, inputs, absent, implied };
   }
 }
 
@@ -136,7 +129,7 @@ export function selectFromHeader(header: RunHeader, choice: Choice, layout?: Lay
   if (events.length + metrics.length === 0) return header;
   const recorded = new RecordedEvents(header);
   const chooser = new MetricChooser(header, recorded, layout);
-  chooser.choose(metrics.flatMap(parseSelector));
+  chooser.choose(readSelectors(metrics));
   const all = [...events.flatMap((list) => eventsIn(list, recorded)), ...chooser.events];
   const once = all.filter((event, at) => all.findIndex(({ name }) => name === event.name) === at);
   return { ...header, events: once, metrics: chooser.metrics };

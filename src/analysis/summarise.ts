@@ -51,7 +51,8 @@ export function summarise(sums: Sums, per?: Level): Summary {
   }
   for (const metric of header.metrics) {
     const { name, implied, share, parent, kind } = metric;
-    for (const bucket of buckets.of(metric, metric.absent ? [] : Object.values(metric.inputs))) {
+    const fitting = metric.wholeCores && per === "cpu" ? bucketsFor(sums.sites, "core") : buckets;
+    for (const bucket of fitting.of(metric, metric.absent ? [] : Object.values(metric.inputs))) {
       const where = placed(kind === undefined ? bucket.where : { ...bucket.where, kind });
       const { note } = bucket;
       const label = { name, type: "metric", where, implied, share, parent, note } as const;

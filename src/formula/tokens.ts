@@ -33,7 +33,7 @@ const commonRules: readonly Rule[] = [
   // `pmu/terms/` is an event wherever it cannot be two divisions: when a term has a value...
   ["name", /[a-z_]\w*\/(?:[\w.-]+,)*[\w.-]+=\w[\w.,=-]*\/[a-z]*/iy],
   // ...or when no operand follows.
-  ["name", /[a-z_]\w*\/[\w.-]+\/(?=\s*(?:$|[+*/%<>=!&|^),[]|-\s|(?:if|else)\s))/iy],
+  ["name", /[a-z_]\w*\/[\w.-]+\/(?=\s*(?:$|[+*/%<>=!&|^),[]|[-#]\s|(?:if|else)\s))/iy],
 ];
 
 const wordRules: Readonly<Record<Dialect, Rule>> = {

@@ -1,10 +1,15 @@
 import { didYouMean } from "../errors/nearest.js";
-import { PmuError } from "../errors/pmu-error.js";
+import { badInput, PmuError } from "../errors/pmu-error.js";
 import type { BoundMetric } from "../model/metric.js";
+import { Binding } from "./binding.js";
 import type { MetricContext } from "./context.js";
+import { atPlace, readMetricFile } from "./metric-file.js";
 import { bindPortable, portableNames, portableSets } from "./portable.js";
-import { parseSelector } from "./selector.js";
+import { parseSelector, type Selection } from "./selector.js";
 import { UserMetrics } from "./user-metrics.js";
+import { loadVendorMetrics } from "./vendor/load.js";
+import type { VendorMetric } from "./vendor/vendor-metric.js";
+import type { VendorMetrics } from "./vendor/vendor-metrics.js";
 
 export type { MetricContext } from "./context.js";
 
@@ -15,40 +20,127 @@ export interface BoundMetrics {
   readonly events: string[];
 }
 
+const installAdvice = "The vendor's own metrics need `pmukit events install` or --event-path.";
+
+const implied = (metric: BoundMetric): BoundMetric => ({ ...metric, implied: true });
+
+/** Finds what a name stands for: the user's metric, else a portable one, else the vendor's. */
+class Finder {
+  private readonly user: UserMetrics;
+  private loaded: VendorMetrics | undefined;
+
+  constructor(
+    selections: readonly Selection[],
+    private readonly context: MetricContext,
+  ) {
+    this.user = new UserMetrics(selections, context, (name) => this.vendorMetric(name));
+  }
+
+  find(name: string): BoundMetrics {
+    const single = this.ownMetric(name);
+    if (single !== undefined) return { metrics: single, events: [] };
+    const set = portableSets.get(name.toLowerCase());
+    if (set !== undefined) {
+      const members = Object.keys(set.metrics).flatMap((member) => this.ownMetric(member) ?? []);
+      return { metrics: members.map(implied), events: [...(set.events ?? [])] };
+    }
+    const depth = /^topdown:(.*)$/is.exec(name)?.[1];
+    if (depth !== undefined) return this.tree(depth);
+    const metrics = this.vendorMetric(name) ?? this.vendorGroup(name);
+    if (metrics === undefined) throw this.unknown(name);
+    return { metrics, events: [] };
+  }
+
+  /** The vendor's files are read only when a name is found nowhere else. */
+  private get vendor(): VendorMetrics {
+    this.loaded ??= loadVendorMetrics(this.context);
+    return this.loaded;
+  }
+
+  private ownMetric(name: string): BoundMetric[] | undefined {
+    return this.user.bind(name) ?? bindPortable(name.toLowerCase(), this.context);
+  }
+
+  private vendorMetric(name: string): BoundMetric[] | undefined {
+    return this.bindAll(this.vendor.named(withoutPrefix(name)));
+  }
+
+  private vendorGroup(name: string): BoundMetric[] | undefined {
+    return this.bindAll(this.vendor.inGroup(withoutPrefix(name)))?.map(implied);
+  }
+
+  private bindAll(metrics: readonly VendorMetric[]): BoundMetric[] | undefined {
+    return metrics.length === 0 ? undefined : metrics.map((metric) => this.vendor.bind(metric));
+  }
+
+  private tree(depth: string): BoundMetrics {
+    if (!/^[1-9]\d*$/.test(depth)) {
+      throw badInput(
+        `The depth of the top-down tree must be a whole number from 1, not ${JSON.stringify(depth)}.`,
+        "Write it as in `topdown:3`.",
+      );
+    }
+    const tree = this.bindAll(this.vendor.tree(Number(depth)));
+    if (tree !== undefined) return { metrics: tree.map(implied), events: [] };
+    if (depth === "1") return this.find("topdown");
+    const { cpuKey, arch } = this.context.machine;
+    throw new PmuError("unknown-metric", {
+      message: `topdown:${depth} needs the vendor's top-down tree, and none was found for ${cpuKey ?? arch}.`,
+      remedy:
+        `\`topdown\` gives the first level. ${this.vendor.all.length > 0 ? "" : installAdvice}`.trim(),
+    });
+  }
+
+  private unknown(name: string): PmuError {
+    const { all } = this.vendor;
+    const vendors = all.flatMap(({ heading, groups }) => [heading.name, ...groups]);
+    const known = [...portableSets.keys(), ...portableNames(), ...vendors];
+    const otherwise = `\`pmukit list\` shows the names. ${all.length > 0 ? "" : installAdvice}`;
+    return new PmuError("unknown-metric", {
+      message: `There is no metric or set called ${JSON.stringify(name)}.`,
+      remedy: /^[\w.:-]+$/.test(name)
+        ? (this.eventAdvice(name) ?? didYouMean(name, known, otherwise.trim()))
+        : "Give a formula a name, as in -m 'rate=page-faults/duration_time'.",
+    });
+  }
+
+  private eventAdvice(name: string): string | undefined {
+    return new Binding(this.context).find(name)?.encodings.length
+      ? `It is an event: use -e ${name}.`
+      : undefined;
+  }
+}
+
+/** `vendor:` reaches a vendor's metric or group that a portable name would hide. */
+function withoutPrefix(name: string): string {
+  return name.replace(/^vendor:/i, "");
+}
+
+/** The entries of `-m` arguments, with those of each `@FILE` in its place. */
+export function readSelectors(selectors: readonly string[]): Selection[] {
+  return selectors.flatMap((selector) =>
+    selector.startsWith("@") ? readMetricFile(selector.slice(1)) : parseSelector(selector),
+  );
+}
+
 /** Makes metrics concrete for one machine. Each selector is one `-m` argument. */
 export function bindMetrics(selectors: readonly string[], context: MetricContext): BoundMetrics {
-  const selections = selectors.flatMap(parseSelector);
-  const definitions = selections.filter((selection) => typeof selection !== "string");
-  const user = new UserMetrics(definitions, context, () => undefined);
-  const single = (name: string): BoundMetric[] | undefined =>
-    user.bind(name) ?? bindPortable(name.toLowerCase(), context);
+  return bindSelections(readSelectors(selectors), context);
+}
+
+export function bindSelections(
+  selections: readonly Selection[],
+  context: MetricContext,
+): BoundMetrics {
+  const finder = new Finder(selections, context);
+  const found = selections.map(({ name, place }) => atPlace(place, () => finder.find(name)));
 
   const metrics = new Map<string, BoundMetric>();
-  const events = new Set<string>();
-  for (const selection of selections) {
-    const name = typeof selection === "string" ? selection : selection.heading.name;
-    let found = single(name);
-    const set = portableSets.get(name.toLowerCase());
-    if (found === undefined && set !== undefined) {
-      for (const event of set.events ?? []) events.add(event);
-      found = Object.keys(set.metrics)
-        .flatMap((member) => single(member) ?? [])
-        .map((metric) => ({ ...metric, implied: true }));
-    }
-    if (found === undefined) {
-      throw new PmuError("unknown-metric", {
-        message: `There is no metric or set called ${JSON.stringify(name)}.`,
-        remedy: didYouMean(
-          name,
-          [...portableSets.keys(), ...portableNames()],
-          "See `pmukit list`.",
-        ),
-      });
-    }
-    for (const metric of found) {
-      const key = `${metric.name} ${metric.kind}`;
-      if (!metric.implied || !metrics.has(key)) metrics.set(key, metric);
-    }
+  for (const metric of found.flatMap((entry) => entry.metrics)) {
+    const key = `${metric.name} ${metric.kind}`;
+    // One that was also asked for by name keeps its first place, but is no longer implied.
+    if (!metric.implied || !metrics.has(key)) metrics.set(key, metric);
   }
+  const events = new Set(found.flatMap((entry) => entry.events));
   return { metrics: [...metrics.values()], events: [...events] };
 }

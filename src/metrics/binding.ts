@@ -1,4 +1,6 @@
+import { PmuError } from "../errors/pmu-error.js";
 import { combine, foldFormula } from "../formula/fold.js";
+import { parseFormula } from "../formula/parse.js";
 import { printFormula } from "../formula/print.js";
 import { type Formula, type Leaf, leavesOf, number } from "../formula/syntax.js";
 import type { ResolvedEvent } from "../model/event.js";
@@ -9,6 +11,9 @@ import type { MetricContext } from "./context.js";
 
 /** All of a bound metric that does not depend on the machine. */
 export type MetricHeading = Omit<BoundMetric, "formula" | "events" | "absent">;
+
+/** What a plain name in a formula stands for. */
+type Meaning = (name: string) => Formula;
 
 export const duration: Leaf = { type: "name", name: "duration_time" };
 
@@ -26,7 +31,10 @@ export function absentMetric(heading: MetricHeading, absent: Absence): BoundMetr
 
 /** The making of one metric for one machine. It remembers the first thing that was lacking. */
 export class Binding {
+  /** Its events need not be counted at the same time. */
+  ungrouped = false;
   private absent: Absence | undefined;
+  private wholeCores = false;
 
   constructor(
     readonly context: MetricContext,
@@ -34,29 +42,60 @@ export class Binding {
     readonly kind?: string,
   ) {}
 
-  /** Folds a formula for this machine. `value` says what each plain name stands for. */
-  expand(formula: Formula, value: (name: string) => Formula): Formula {
-    return foldFormula(formula, ({ type, name }) => {
-      switch (type) {
-        case "name":
-          return name.toLowerCase() === duration.name ? duration : value(name);
-        case "constant":
-          return this.constant(name);
-        case "first":
-          return value(`${name}:one_unit`);
-        case "source_count":
-          return this.sourceCount(value(name));
-        case "has_event":
-          return number(Number(this.context.resolve(name)?.encodings.length ? 1 : 0));
-        case "strcmp_cpuid_str":
-          return number(Number(cpuMatches(this.context.machine.cpuKey, name)));
-      }
-    });
+  /** Folds a formula for this machine. */
+  expand(formula: Formula, value: Meaning): Formula {
+    return foldFormula(formula, (leaf) => this.leaf(leaf, value));
+  }
+
+  leaf({ type, name }: Leaf, value: Meaning): Formula {
+    switch (type) {
+      case "name":
+        return name.toLowerCase() === duration.name ? duration : value(name);
+      case "constant":
+        return this.constant(name);
+      case "first":
+        return value(`${name}:one_unit`);
+      case "source_count":
+        return this.sourceCount(value(name));
+      case "has_event":
+        return number(this.find(name)?.encodings.length ? 1 : 0);
+      case "strcmp_cpuid_str":
+        return number(Number(cpuMatches(this.context.machine.cpuKey, name)));
+    }
+  }
+
+  /** Looks an event up. One whose terms this machine's PMU rejects is absent, not an error. */
+  find(spelling: string): ResolvedEvent | undefined {
+    try {
+      return this.context.resolve(spelling);
+    } catch (error) {
+      if (!(error instanceof PmuError) || error.code === "bad-file") throw error;
+      const absent = lacking(this.context, error.message.replace(/\.$/, ""));
+      return { name: spelling, encodings: [], absent, unit: "", scale: 1 };
+    }
+  }
+
+  /** Another metric's formula, as part of this one. */
+  metric({ absent, formula, wholeCores, ungrouped }: BoundMetric): Formula {
+    if (absent !== undefined) return this.refuse(absent);
+    if (wholeCores) this.wholeCores = true;
+    if (ungrouped) this.ungrouped = true;
+    return parseFormula(formula);
+  }
+
+  /** Notes that the formula is right only once the threads of a core are added up. */
+  needWholeCores(): void {
+    if (this.fact("smt_on") && this.fact("core_wide")) this.wholeCores = true;
+  }
+
+  /** The value of `#name`, if the machine's description holds it. */
+  fact(name: string): number | undefined {
+    return Object.hasOwn(constants, name) ? constants[name]?.(this.context, this.kind) : undefined;
   }
 
   /** An event's value in its unit. */
   event(spelling: string): Formula {
-    const event = this.context.resolve(spelling);
+    const event = this.find(spelling);
     if (event === undefined) return this.refuse(this.unknown(spelling));
     if (event.absent !== undefined) return this.refuse(event.absent);
     if (!this.countsOnKind(event)) {
@@ -67,13 +106,17 @@ export class Binding {
 
   /** An event's plain count, whatever scale the kernel or an event list gives it. */
   count(spelling: string): Formula {
-    return combine(this.event(spelling), "/", number(this.context.resolve(spelling)?.scale ?? 1));
+    return combine(this.event(spelling), "/", number(this.find(spelling)?.scale ?? 1));
   }
 
   constant(name: string): Formula {
-    const known = Object.hasOwn(constants, name) ? constants[name] : undefined;
-    const value = known?.(this.context, this.kind);
+    if (name === "core_wide") this.needWholeCores();
+    const value = this.fact(name);
     if (value !== undefined) return number(value);
+    if (name === "system_tsc_freq") {
+      // Both run for exactly as long as the target is counted, be it a task or a CPU.
+      return this.expand(parseFormula("1e9 * 'msr/tsc/' / task-clock"), (name) => this.count(name));
+    }
     return this.unsupported(`this machine does not tell #${name}`);
   }
 
@@ -101,7 +144,13 @@ export class Binding {
     if (this.absent !== undefined) return absentMetric(labelled, this.absent);
     const events = new Set(leavesOf(formula).map((leaf) => leaf.name));
     events.delete(duration.name);
-    return { ...labelled, formula: printFormula(formula), events: [...events] };
+    return {
+      ...labelled,
+      formula: printFormula(formula),
+      events: [...events],
+      ...(this.wholeCores && { wholeCores: true }),
+      ...(this.ungrouped && { ungrouped: true }),
+    };
   }
 
   private unknown(spelling: string): Absence {

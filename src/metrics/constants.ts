@@ -17,6 +17,13 @@ function threadsPerCore({ cpus }: Machine, kind: string | undefined): number {
 const sockets = ({ cpus }: Machine): number => distinct(cpus, (cpu) => cpu.socket);
 const cores = ({ cpus }: Machine): number => distinct(cpus, (cpu) => cpu.core);
 
+function watchesWholeCores({ machine, scope, cpus }: MetricContext): boolean {
+  if (scope === "task" || cpus === undefined) return scope === "cpus";
+  const watched = new Set(cpus);
+  const cores = new Set(machine.cpus.filter(({ cpu }) => watched.has(cpu)).map(({ core }) => core));
+  return machine.cpus.every(({ cpu, core }) => watched.has(cpu) || !cores.has(core));
+}
+
 /** Intel's model names end in the nominal frequency, at which the time stamp counter ticks. */
 function nominalHz({ modelName }: Machine): number | undefined {
   const gigahertz = /@ *([\d.]+) *GHz/.exec(modelName ?? "")?.[1];
@@ -33,8 +40,8 @@ type Constant = (context: MetricContext, kind: string | undefined) => number | u
 /** What `#name` stands for in a formula. */
 export const constants: Readonly<Record<string, Constant>> = {
   smt_on: ({ machine }, kind) => Number(threadsPerCore(machine, kind) > 1),
-  core_wide: ({ machine, scope }, kind) =>
-    Number(scope === "cpus" || threadsPerCore(machine, kind) === 1),
+  core_wide: (context, kind) =>
+    Number(threadsPerCore(context.machine, kind) === 1 || watchesWholeCores(context)),
   threads_per_core: ({ machine }, kind) => threadsPerCore(machine, kind),
   num_cpus: ({ machine }) => machine.cpus.length + machine.offlineCpus.length,
   num_cpus_online: ({ machine }) => machine.cpus.length,

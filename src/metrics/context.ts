@@ -12,6 +12,8 @@ export interface MetricContext {
   readonly eventPath?: string;
   /** `task`: clocks run only while the watched tasks do. `cpus`: they run all the time. */
   readonly scope: "task" | "cpus";
+  /** The CPUs watched in scope `cpus`. Default: all. */
+  readonly cpus?: readonly number[];
   /** `resolve` knows only the events of a recording, so any other was simply not counted. */
   readonly recorded?: boolean;
 }

@@ -1,6 +1,7 @@
 import type { BoundMetric } from "../model/metric.js";
 import type { MetricContext } from "./context.js";
 import { bindPortable, portableSets } from "./portable.js";
+import { loadVendorMetrics } from "./vendor/load.js";
 
 export interface ListedMetric extends BoundMetric {
   /** The sets, or the vendor's groups, that bring it along. */
@@ -10,9 +11,18 @@ export interface ListedMetric extends BoundMetric {
 
 /** Every metric that has a name on this machine, whether or not it can be counted. */
 export function listMetrics(context: MetricContext): ListedMetric[] {
-  return [...portableSets].flatMap(([set, { metrics }]) =>
+  const portable = [...portableSets].flatMap(([set, { metrics }]) =>
     Object.keys(metrics)
       .flatMap((name) => bindPortable(name, context) ?? [])
-      .map((metric) => ({ ...metric, groups: [set], source: "portable" as const })),
+      .map((metric): ListedMetric => ({ ...metric, groups: [set], source: "portable" })),
   );
+  const vendor = loadVendorMetrics(context);
+  const vendors = vendor.all.map(
+    (metric): ListedMetric => ({
+      ...vendor.bindLeniently(metric),
+      groups: metric.groups,
+      source: "vendor",
+    }),
+  );
+  return [...portable, ...vendors];
 }

@@ -43,8 +43,7 @@ function expand(text: string, tables: readonly FormulaTable[], binding: Binding)
     }
     const heading = headingOf(name);
     if (heading === undefined) return binding.count(name);
-    const { absent, formula } = firstCountable(heading, tables, binding.context, binding.kind);
-    return absent === undefined ? parseFormula(formula) : binding.refuse(absent);
+    return binding.metric(firstCountable(heading, tables, binding.context, binding.kind));
   });
 }
 

@@ -5,21 +5,23 @@ import type { BoundMetric } from "../model/metric.js";
 const longestChain = 32;
 
 /** Binds metrics that refer to each other: each once, and none that leads back to itself. */
-export class References {
-  private readonly bound = new Map<string, BoundMetric[]>();
+export class References<Bound extends BoundMetric | BoundMetric[]> {
+  private readonly bound = new Map<string, Bound>();
   private readonly chain: string[] = [];
 
-  follow(name: string, bind: () => BoundMetric[]): BoundMetric[] {
+  follow(name: string, bind: () => Bound): Bound {
     const known = this.bound.get(name);
     if (known !== undefined) return known;
     this.checkChain(name);
     this.chain.push(name);
     try {
-      const versions = bind();
+      const bound = bind();
       // What is stored must be readable again, and inlining may have broken the language's limits.
-      for (const { formula, absent } of versions) if (absent === undefined) parseFormula(formula);
-      this.bound.set(name, versions);
-      return versions;
+      for (const { formula, absent } of Array.isArray(bound) ? bound : [bound]) {
+        if (absent === undefined) parseFormula(formula);
+      }
+      this.bound.set(name, bound);
+      return bound;
     } finally {
       this.chain.pop();
     }

@@ -4,14 +4,13 @@ import type { Formula } from "../formula/syntax.js";
 import { tokenAt } from "../formula/tokens.js";
 import type { MetricHeading } from "./binding.js";
 
-/** A metric of the user's own. */
-export interface UserMetric {
-  readonly heading: MetricHeading;
-  readonly formula: Formula;
-}
-
 /** One entry of a `-m` list: the name of a metric, set or group, or a definition. */
-export type Selection = string | UserMetric;
+export interface Selection {
+  readonly name: string;
+  readonly definition?: { readonly heading: MetricHeading; readonly formula: Formula };
+  /** The file and line that it came from. */
+  readonly place?: string;
+}
 
 /** Splits at commas, except those within brackets or a name. */
 function splitList(text: string): string[] {
@@ -31,7 +30,7 @@ function splitList(text: string): string[] {
 }
 
 /** `name=formula`, or `name[unit]=formula`, where the unit `%` marks a share from 0 to 1. */
-function parseDefinition(text: string): UserMetric {
+function parseDefinition(text: string): Selection {
   const [, name, unit = "", formula] =
     /^([a-z_][\w.-]*)\s*(?:\[([^\]\p{Cc}]*)\]\s*)?=(.*)$/isu.exec(text) ?? [];
   if (name === undefined || formula === undefined) {
@@ -41,7 +40,7 @@ function parseDefinition(text: string): UserMetric {
     );
   }
   const heading = unit === "%" ? { name, unit: "", share: true } : { name, unit };
-  return { heading, formula: parseFormula(formula.trim()) };
+  return { name, definition: { heading, formula: parseFormula(formula.trim()) } };
 }
 
 /** The entries of one `-m` argument. */
@@ -52,5 +51,5 @@ export function parseSelector(selector: string): Selection[] {
   if (items.length === 0) {
     throw badInput("The list of metrics is empty.", "Name a metric or a set, such as `summary`.");
   }
-  return items.map((item) => (item.includes("=") ? parseDefinition(item) : item));
+  return items.map((item) => (item.includes("=") ? parseDefinition(item) : { name: item }));
 }

@@ -1,32 +1,29 @@
 import { didYouMean } from "../errors/nearest.js";
 import { badInput, PmuError } from "../errors/pmu-error.js";
-import { parseFormula } from "../formula/parse.js";
 import { type Formula, leavesOf } from "../formula/syntax.js";
 import type { BoundMetric } from "../model/metric.js";
 import { Binding, duration } from "./binding.js";
 import { constants } from "./constants.js";
 import type { MetricContext } from "./context.js";
+import { atPlace } from "./metric-file.js";
 import { bindPortable, portableNames } from "./portable.js";
 import { References } from "./references.js";
-import type { UserMetric } from "./selector.js";
+import type { Selection } from "./selector.js";
+
+type UserMetric = NonNullable<Selection["definition"]> & Pick<Selection, "place">;
 
 /** The metrics that a user defined, which may use events, built-in metrics and each other. */
 export class UserMetrics {
   private readonly definitions = new Map<string, UserMetric>();
-  private readonly references = new References();
+  private readonly references = new References<BoundMetric[]>();
 
   constructor(
-    definitions: readonly UserMetric[],
+    selections: readonly Selection[],
     private readonly context: MetricContext,
     private readonly vendorMetric: (name: string) => BoundMetric[] | undefined,
   ) {
-    for (const definition of definitions) {
-      const { name } = definition.heading;
-      if (this.definitions.has(name.toLowerCase())) {
-        throw badInput(`The metric ${name} is defined twice.`, "Give each formula its own name.");
-      }
-      checkConstants(definition);
-      this.definitions.set(name.toLowerCase(), definition);
+    for (const { definition, place } of selections) {
+      if (definition !== undefined) atPlace(place, () => this.define({ ...definition, place }));
     }
   }
 
@@ -34,11 +31,23 @@ export class UserMetrics {
   bind(name: string): BoundMetric[] | undefined {
     const definition = this.definitions.get(name.toLowerCase());
     if (definition === undefined) return undefined;
-    return this.references.follow(definition.heading.name, () => {
+    const bindEach = (): BoundMetric[] => {
       const kinds = new Set<string>();
       const whole = this.bindOn(undefined, definition, kinds);
       return kinds.size === 0 ? [whole] : [...kinds].map((kind) => this.bindOn(kind, definition));
-    });
+    };
+    return atPlace(definition.place, () =>
+      this.references.follow(definition.heading.name, bindEach),
+    );
+  }
+
+  private define(metric: UserMetric): void {
+    const { name } = metric.heading;
+    if (this.definitions.has(name.toLowerCase())) {
+      throw badInput(`The metric ${name} is defined twice.`, "Give each formula its own name.");
+    }
+    checkConstants(metric);
+    this.definitions.set(name.toLowerCase(), metric);
   }
 
   /** Adds to `kinds` those for which a metric in the formula has a version of its own. */
@@ -52,7 +61,7 @@ export class UserMetrics {
       for (const version of versions) if (version.kind !== undefined) kinds?.add(version.kind);
       const version = versions.find((candidate) => (candidate.kind ?? kind) === kind);
       if (version === undefined) return binding.unsupported(`${kind} cores have no ${name}`);
-      return version.absent ? binding.refuse(version.absent) : parseFormula(version.formula);
+      return binding.metric(version);
     });
     return binding.finish(metric.heading, formula);
   }

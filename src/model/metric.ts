@@ -11,6 +11,8 @@ export interface MetricLabel {
   readonly parent?: string;
   /** It holds for this kind of core only, and is computed from that kind's counts. */
   readonly kind?: string;
+  /** It holds only where all threads of a core are added up, so it is never split by CPU. */
+  readonly wholeCores?: boolean;
 }
 
 /** A metric made concrete for one machine. */

@@ -108,13 +108,14 @@ function metricOf(
   seats: Map<string, Seat[]> | Absence,
   table: CounterTable,
 ): RunMetric {
-  const { name, unit, share, parent, kind, implied, formula } = metric;
+  const { name, unit, share, parent, kind, wholeCores, implied, formula } = metric;
   const label = {
     name,
     unit,
     ...(share && { share }),
     ...(parent !== undefined && { parent }),
     ...(kind !== undefined && { kind }),
+    ...(wholeCores && { wholeCores }),
     ...(implied && { implied }),
   };
   if (!(seats instanceof Map)) return { ...label, formula: "", inputs: {}, absent: seats };

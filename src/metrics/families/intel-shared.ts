@@ -32,14 +32,17 @@ export const flopsTo512Bits = {
     + 16 * FP_ARITH_INST_RETIRED.512B_PACKED_SINGLE / _nanoseconds`,
 } satisfies Metrics;
 
+/** A task has all of its core in a cycle where it runs alone, and half where its sibling runs. */
+export const taskShareOfCore =
+  "(1 + CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE / CPU_CLK_UNHALTED.REF_XCLK) / 2";
+
 /**
  * Haswell to Cascade Lake issue four micro-operations a cycle, which two threads share. Whole
- * CPUs get half of their core's cycles each, which is right once siblings are added up. A task
- * gets all of a cycle when it runs alone and half when its sibling runs too.
+ * CPUs get half of their core's cycles each, which is right once siblings are added up.
  */
 export const fourWideTopdown = {
   terms: {
-    _task_share: "(1 + CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE / CPU_CLK_UNHALTED.REF_XCLK) / 2",
+    _task_share: taskShareOfCore,
     _slots: `4 * (cycles if #smt_on == 0
       else CPU_CLK_UNHALTED.THREAD_ANY / 2 if #core_wide
       else cycles * _task_share)`,

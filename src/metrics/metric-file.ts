@@ -1,0 +1,62 @@
+import { readFileSync, statSync } from "node:fs";
+import { fileError } from "../errors/file-error.js";
+import { PmuError } from "../errors/pmu-error.js";
+import { tokenAt } from "../formula/tokens.js";
+import { parseSelector, type Selection } from "./selector.js";
+
+const largestFileBytes = 1024 * 1024;
+
+function readText(path: string): string {
+  try {
+    const stats = statSync(path);
+    if (stats.size > largestFileBytes || stats.isCharacterDevice()) {
+      const message = `${path} is not a metric file of at most 1 MiB.`;
+      throw new PmuError("bad-file", { message, remedy: "Check the path, or split the file." });
+    }
+    const bytes = readFileSync(path);
+    // Windows editors save "Unicode" text as UTF-16, with this mark.
+    return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8");
+  } catch (error) {
+    throw fileError("read", path, error);
+  }
+}
+
+/** A `#` starts a comment, except in quotes and where a formula needs an operand: a constant. */
+function withoutComment(line: string): string {
+  let operandDue = false;
+  for (let at = 0; at < line.length; ) {
+    const [token, end = at + 1] = tokenAt(line, at, "pmukit") ?? [];
+    if (line[at] === "#" && !(operandDue && token)) return line.slice(0, at);
+    if (token !== undefined) operandDue = /^(?:[-+*/%<>&|^(,]|.=|if|else)$/i.test(token.text);
+    else if (line[at] === "=") operandDue = true;
+    at = end;
+  }
+  return line;
+}
+
+/** The entries of a file that has on each line what `-m` takes. */
+export function readMetricFile(path: string): Selection[] {
+  const selections = readText(path)
+    .split(/\r\n?|\n/)
+    .flatMap((text, index) => {
+      const line = withoutComment(text).trim();
+      const place = `${path}, line ${index + 1}`;
+      if (line === "") return [];
+      return atPlace(place, () => parseSelector(line)).map((entry) => ({ ...entry, place }));
+    });
+  if (selections.length > 0) return selections;
+  const remedy = "Put a metric's name, or name=formula, on each line.";
+  throw new PmuError("bad-file", { message: `${path} lists no metrics.`, remedy });
+}
+
+/** Runs `action`, and adds to its error the line of a metric file that caused it. */
+export function atPlace<Result>(place: string | undefined, action: () => Result): Result {
+  try {
+    return action();
+  } catch (cause) {
+    if (place === undefined || !(cause instanceof PmuError) || cause.cause instanceof PmuError)
+      throw cause;
+    const { code, message, remedy } = cause;
+    throw new PmuError(code, { message: `${place}: ${message}`, remedy, cause });
+  }
+}
