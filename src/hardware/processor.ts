@@ -18,8 +18,6 @@ export interface CoreTable extends PmuTable {
   readonly generalWithoutSmt?: number;
   /** Set on a hybrid CPU. */
   readonly kind?: "performance" | "efficiency";
-  /** Cores in a socket of a typical machine. */
-  readonly cores: number;
   readonly threadsPerCore: number;
 }
 
@@ -37,6 +35,7 @@ export interface UnitTable extends PmuTable {
 
 /** A processor generation: all that pmukit knows of it without being told by a kernel. */
 export interface Processor {
+  /** Such as `Skylake-SP`. */
   readonly name: string;
   /** Matches a whole x86 key with its stepping, or a MIDR with variant and revision cleared. */
   readonly keys: RegExp;
@@ -45,8 +44,10 @@ export interface Processor {
   readonly sockets: number;
   /** Cores that share an L3 cache, where that is not the whole socket. */
   readonly coresPerL3?: number;
-  /** By PMU name. */
-  readonly cores: Readonly<Record<string, CoreTable>>;
+  /** By PMU name, each with the number of such cores in a socket of a typical machine. */
+  readonly cores: Readonly<Record<string, CoreTable & { readonly count: number }>>;
+  /** The `msr` PMU, on x86. */
+  readonly msr?: PmuTable;
   /** By `Pmu.family`. */
   readonly units: Readonly<Record<string, UnitTable>>;
 }

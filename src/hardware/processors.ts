@@ -1,7 +1,45 @@
+import { zen1, zen2, zen3, zen4, zen5 } from "./amd/zen.js";
+import { cortexA53 } from "./arm/cortex-a53.js";
+import { neoverseN1, neoverseN2, neoverseV1, neoverseV2 } from "./arm/neoverse.js";
+import { alderLake, raptorLake } from "./intel/alder-lake.js";
+import { graniteRapids } from "./intel/granite-rapids.js";
+import { haswellClient } from "./intel/haswell-client.js";
+import { broadwellEp, haswellEp } from "./intel/haswell-ep.js";
+import { iceLakeSp } from "./intel/ice-lake-sp.js";
+import { ivyBridgeEp } from "./intel/ivy-bridge-ep.js";
+import { sandyBridgeEp } from "./intel/sandy-bridge-ep.js";
+import { emeraldRapids, sapphireRapids } from "./intel/sapphire-rapids.js";
+import { skylakeClient } from "./intel/skylake-client.js";
+import { cascadeLake, skylakeSp } from "./intel/skylake-sp.js";
 import type { Processor } from "./processor.js";
 
 /** Every processor that has a table. */
-export const processors: readonly Processor[] = [];
+export const processors: readonly Processor[] = [
+  sandyBridgeEp,
+  ivyBridgeEp,
+  haswellEp,
+  broadwellEp,
+  skylakeSp,
+  cascadeLake,
+  iceLakeSp,
+  sapphireRapids,
+  emeraldRapids,
+  graniteRapids,
+  haswellClient,
+  skylakeClient,
+  alderLake,
+  raptorLake,
+  zen1,
+  zen2,
+  zen3,
+  zen4,
+  zen5,
+  neoverseN1,
+  neoverseN2,
+  neoverseV1,
+  neoverseV2,
+  cortexA53,
+];
 
 /** Variant and revision tell the steppings of an Arm core apart, and do not change its PMU. */
 function withoutRevision(midr: string): string {

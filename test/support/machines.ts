@@ -36,3 +36,9 @@ export function unpackMachine(dump: string, tree?: string) {
 /** The `Machine` of a dump, such as `dumpedMachine("skylake-sp-2s", "skylake-sp")`. */
 export const dumpedMachine = (dump: string, tree?: string) =>
   readMachine({ files: filesUnder(unpackMachine(dump, tree)) });
+
+/** The `Machine` of a PMU tree alone, or with more `files`. It has one CPU unless they say more. */
+export function machineWithTree(tree: string, files: Record<string, string> = {}) {
+  const root = scratch({ "sys/devices/system/cpu/online": "0\n", ...files });
+  return readMachine({ files: filesUnder(overlayPmuTree(root, tree)) });
+}

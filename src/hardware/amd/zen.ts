@@ -1,0 +1,122 @@
+import type { CoreTable, Processor, UnitTable } from "../processor.js";
+import { amdMsr, power } from "../system-pmus.js";
+
+// Source: Linux arch/x86/events/amd/core.c and uncore.c; model ranges from kernel/cpu/amd.c.
+
+const aliases = {
+  "cpu-cycles": "event=0x76",
+  instructions: "event=0xc0",
+  "cache-references": "event=0x60,umask=0xff",
+  "cache-misses": "event=0x64,umask=0x09",
+  "branch-instructions": "event=0xc2",
+  "branch-misses": "event=0xc3",
+  "stalled-cycles-frontend": "event=0xa9",
+};
+
+const core: CoreTable = {
+  threadsPerCore: 2,
+  counters: { general: 6, fixed: [] },
+  formats: {
+    event: "config:0-7,32-35",
+    umask: "config:8-15",
+    edge: "config:18",
+    inv: "config:23",
+    cmask: "config:24-31",
+  },
+  aliases,
+};
+
+const zen4Core: CoreTable = {
+  ...core,
+  aliases: { ...aliases, "ref-cycles": "event=0x120,umask=0x01" },
+};
+
+function l3(selectors: Record<string, string>): UnitTable {
+  const formats = { event: "config:0-7", umask: "config:8-15", ...selectors };
+  return { counters: { general: 6, fixed: [] }, formats };
+}
+
+export const zen1: Processor = {
+  name: "Zen 1",
+  keys: /^AuthenticAMD-23-[125]?.-.$/,
+  typicalKey: "AuthenticAMD-23-1-2",
+  sockets: 2,
+  coresPerL3: 4,
+  cores: {
+    cpu: {
+      ...core,
+      count: 32,
+      aliases: {
+        ...aliases,
+        "stalled-cycles-frontend": "event=0x87,umask=0x02",
+        "stalled-cycles-backend": "event=0x87,umask=0x01",
+      },
+    },
+  },
+  msr: amdMsr,
+  units: {
+    power: power("pkg"),
+    amd_df: {
+      counters: { general: 4, fixed: [] },
+      formats: { event: "config:0-7,32-35,59-60", umask: "config:8-15" },
+    },
+    amd_l3: l3({ slicemask: "config:48-51", threadmask: "config:56-63" }),
+  },
+};
+
+export const zen2: Processor = {
+  ...zen1,
+  name: "Zen 2",
+  keys: /^AuthenticAMD-23-[346-9A].-.$/,
+  typicalKey: "AuthenticAMD-23-31-0",
+  cores: { cpu: { ...core, count: 64 } },
+};
+
+export const zen3: Processor = {
+  ...zen2,
+  name: "Zen 3",
+  keys: /^AuthenticAMD-25-[2-5]?.-.$/,
+  typicalKey: "AuthenticAMD-25-1-1",
+  coresPerL3: 8,
+  units: {
+    ...zen2.units,
+    amd_l3: l3({
+      coreid: "config:42-44",
+      enallslices: "config:46",
+      enallcores: "config:47",
+      sliceid: "config:48-50",
+      threadmask: "config:56-57",
+    }),
+  },
+};
+
+export const zen4: Processor = {
+  ...zen3,
+  name: "Zen 4",
+  keys: /^AuthenticAMD-25-[16-9A].-.$/,
+  typicalKey: "AuthenticAMD-25-11-1",
+  cores: { cpu: { ...zen4Core, count: 96 } },
+  units: {
+    ...zen3.units,
+    amd_df: {
+      counters: { general: 16, fixed: [] },
+      formats: { event: "config:0-7,32-37", umask: "config:8-15,24-27" },
+    },
+    amd_umc: {
+      boxes: 12,
+      numberedAcrossSockets: true,
+      channelsPerController: 1,
+      // Only CPUID has the true number, and the kernel does not pass it on.
+      counters: { general: 4, fixed: [] },
+      formats: { event: "config:0-7", rdwrmask: "config:8-9" },
+    },
+  },
+};
+
+export const zen5: Processor = {
+  ...zen4,
+  name: "Zen 5",
+  keys: /^AuthenticAMD-26-([12467]?.|D[0-7])-.$/,
+  typicalKey: "AuthenticAMD-26-2-1",
+  cores: { cpu: { ...zen4Core, count: 128 } },
+};

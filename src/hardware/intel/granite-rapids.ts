@@ -1,0 +1,41 @@
+import type { Processor } from "../processor.js";
+import { skylakeMsr } from "../system-pmus.js";
+import { goldenCove } from "./cores.js";
+import { cha, lastingUnits, wideControl } from "./sapphire-rapids.js";
+import { cacheLines, control, four, fourAndClock, two } from "./uncore.js";
+
+export const graniteRapids: Processor = {
+  name: "Granite Rapids",
+  keys: /^GenuineIntel-6-A[DE]-.$/,
+  typicalKey: "GenuineIntel-6-AD-1",
+  sockets: 2,
+  cores: { cpu: { ...goldenCove, count: 64 } },
+  msr: skylakeMsr,
+  units: {
+    ...lastingUnits,
+    uncore_b2cmi: { boxes: 8, counters: four, formats: wideControl },
+    uncore_b2cxl: { boxes: 6, counters: four, formats: wideControl },
+    uncore_b2hot: { boxes: 12, counters: four, formats: control },
+    uncore_b2upi: { boxes: 4, counters: four, formats: wideControl },
+    uncore_cha: { ...cha, boxes: 64 },
+    uncore_imc: {
+      boxes: 8,
+      channelsPerController: 1,
+      counters: fourAndClock,
+      formats: wideControl,
+      aliases: {
+        cas_count_read_sch0: cacheLines("event=0x05,umask=0xcf"),
+        cas_count_read_sch1: cacheLines("event=0x06,umask=0xcf"),
+        cas_count_write_sch0: cacheLines("event=0x05,umask=0xf0"),
+        cas_count_write_sch1: cacheLines("event=0x06,umask=0xf0"),
+        clockticks: "event=0x01,umask=0x00",
+      },
+    },
+    uncore_irp: { boxes: 12, counters: four, formats: wideControl },
+    uncore_mdf_sbo: { boxes: 40, counters: four, formats: control },
+    uncore_pcu: { boxes: 4, counters: four, formats: control },
+    uncore_ubox: { counters: two, formats: control },
+    // Intel lists events for it, but Linux 6.12 does not know it by name.
+    uncore_chacms: { boxes: 64, counters: four, formats: wideControl },
+  },
+};
