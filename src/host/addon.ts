@@ -1,0 +1,102 @@
+import { existsSync } from "node:fs";
+import { getSystemErrorName } from "node:util";
+import { packagePath } from "../assets/package-path.js";
+import { PmuError } from "../errors/pmu-error.js";
+
+/** An object that only the addon can look into. */
+export type Handle = object;
+
+/** Fills `buffer` with a frame's words. */
+export interface BoundRead {
+  (): void;
+  readonly buffer: ArrayBuffer;
+  readonly handle: Handle;
+}
+
+/** The addon's exports, documented in native/binding. A negative number is an errno. */
+export interface Addon {
+  perfOpen(attr: Uint8Array, pid: number, cpu: number, leader: number, isCgroup: number): number;
+  perfEnable(leader: number): number;
+  perfClose(fd: number): void;
+  readerCreate(table: Float64Array, origin: bigint): BoundRead;
+  readerMap(reader: Handle, block: number, members: Int32Array): void;
+  readerClose(reader: Handle): void;
+  samplerCreate(
+    table: Float64Array,
+    origin: bigint,
+    intervalNs: number,
+    durationNs: number,
+    flushTicks: number,
+    keyTicks: number,
+    ringSamples: number,
+    fd: number,
+    notify: (chunkOrEnd: Uint8Array | number) => void,
+  ): Handle | number;
+  samplerSample(sampler: Handle, tick: number, fixedNs: number, last: number): number;
+  childSpawn(
+    argv: Uint8Array,
+    environment: Uint8Array,
+    descriptors: Int32Array,
+    forwardSignals: number,
+    onExit: (status: number) => void,
+  ): (Handle & { readonly pid: number }) | number;
+  childRelease(child: Handle): number;
+  childCallOff(child: Handle): void;
+  childInterruption(): number;
+  spin(turns: number): void;
+}
+
+/** The path of one of the native files that are built for this platform. */
+export function nativeFile(name: "pmukit.node" | "pmukit-launcher"): string {
+  return packagePath(`prebuilds/${process.platform}-${process.arch}/${name}`);
+}
+
+function cannotLoad(cause: unknown): PmuError {
+  if (process.platform !== "linux") {
+    return new PmuError("unsupported", {
+      message: `pmukit measures on Linux only, and this is ${process.platform}.`,
+      remedy: "Record on Linux; `pmukit report` and `pmukit export` read the file anywhere.",
+    });
+  }
+  const path = nativeFile("pmukit.node");
+  const why = existsSync(path) ? (cause as Error).message : `${path} does not exist`;
+  return new PmuError("unsupported", {
+    message: `Cannot load pmukit's native code: ${why}.`,
+    remedy: "Build the package on this machine: `npm pack` in a checkout needs only a C compiler.",
+    cause,
+  });
+}
+
+let loaded: Addon | undefined;
+
+/** Loads the addon on first use, so that importing pmukit works everywhere. */
+export function addon(): Addon {
+  if (loaded) return loaded;
+  const module = { exports: {} };
+  try {
+    process.dlopen(module, nativeFile("pmukit.node"));
+  } catch (error) {
+    throw cannotLoad(error);
+  }
+  loaded = module.exports as Addon;
+  return loaded;
+}
+
+/** libuv has another name, or none, for these. */
+const linuxNames: Readonly<Record<number, string>> = {
+  8: "ENOEXEC",
+  10: "ECHILD",
+  95: "EOPNOTSUPP",
+  122: "EDQUOT",
+};
+
+/** The name of a negative errno that the addon returned. */
+export function errnoName(result: number): string {
+  return linuxNames[-result] ?? getSystemErrorName(result);
+}
+
+/** The same, as an error like those of `node:fs`. */
+export function errnoError(result: number): Error {
+  const code = errnoName(result);
+  return Object.assign(new Error(code), { code });
+}

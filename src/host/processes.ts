@@ -1,0 +1,56 @@
+// Process ids and limits belong to our own namespace, so these never look under another root.
+import { parseCpuList } from "../bits/cpu-list.js";
+import { filesUnder } from "./system-files.js";
+
+const own = filesUnder("");
+
+function statusField(pid: number | "self", name: string): string | undefined {
+  return new RegExp(`^${name}:\\s*(.*)$`, "m").exec(own.read(`/proc/${pid}/status`) ?? "")?.[1];
+}
+
+/** The threads of a process, ascending; none if it is gone. */
+export function threadsOf(pid: number): number[] {
+  return (own.list(`/proc/${pid}/task`) ?? []).map(Number).sort((a, b) => a - b);
+}
+
+/** The process that a thread belongs to; undefined if there is no such thread. */
+export function processOf(tid: number): number | undefined {
+  const pid = statusField(tid, "Tgid");
+  return pid === undefined ? undefined : Number(pid);
+}
+
+export function threadRuns(tid: number): boolean {
+  return /^[^ZX]/.test(statusField(tid, "State") ?? "");
+}
+
+/** A process lives on after its first thread has ended. */
+export function processRuns(pid: number): boolean {
+  return threadRuns(pid) || threadsOf(pid).length > 1;
+}
+
+export function belongsToAnotherUser(pid: number): boolean {
+  const uids = statusField(pid, "Uid")?.split(/\s+/) ?? [];
+  return uids.some((uid) => Number(uid) !== process.getuid?.());
+}
+
+/** The CPUs that we may run on, by affinity and cpuset. */
+export function allowedCpus(): number[] {
+  return parseCpuList(statusField("self", "Cpus_allowed_list") ?? "") ?? [];
+}
+
+export function hasSeccompFilter(): boolean {
+  return statusField("self", "Seccomp") === "2";
+}
+
+const capabilityBits = { CAP_SYS_ADMIN: 21n, CAP_PERFMON: 38n };
+
+/** Whether we hold it, if only within a user namespace, where it does not count for perf events. */
+export function hasCapability(name: keyof typeof capabilityBits): boolean {
+  return ((BigInt(`0x${statusField("self", "CapEff") ?? 0}`) >> capabilityBits[name]) & 1n) === 1n;
+}
+
+/** Node has already raised the soft limit on open files as far as it can. */
+export function descriptorBudget(): { readonly limit: number; readonly used: number } {
+  const limit = /^Max open files\s+(\d+)/m.exec(own.read("/proc/self/limits") ?? "")?.[1];
+  return { limit: Number(limit ?? Infinity), used: own.list("/proc/self/fd")?.length ?? 0 };
+}

@@ -1,0 +1,32 @@
+import { createReader, type Reader } from "../host/reader.js";
+import { blockOffsets, blockWord, type Frame } from "../model/frame.js";
+import { halvesOf, signedAt } from "../model/halves.js";
+import type { Layout } from "../model/run.js";
+import type { OpenCounters } from "../sources/open-counters.js";
+import type { Timeline } from "./timeline.js";
+
+/** Reads open counters on the calling thread, whenever it is asked to. */
+export function frameReader(open: OpenCounters, { origin, simulated }: Timeline): Reader {
+  const reader = createReader(open.blocks, origin);
+  if (!simulated) return reader;
+  const starts = blockOffsets(open.layout).slice(0, -1);
+  return {
+    ...reader,
+    read() {
+      const timeNs = BigInt(simulated.catchUp());
+      reader.read();
+      for (const start of starts) reader.words[start + blockWord.time] = timeNs;
+    },
+  };
+}
+
+/** The frame that a reader's words make. `fallbackNs` is its time if the layout has no blocks. */
+export function frameOf(
+  layout: Layout,
+  words: BigUint64Array,
+  sample: number,
+  fallbackNs = 0,
+): Frame {
+  const timeNs = words.length > 0 ? signedAt(halvesOf(words), blockWord.time) : fallbackNs;
+  return { layout, sample, tick: 0, timeNs, words };
+}

@@ -1,0 +1,78 @@
+import type { Frame } from "../model/frame.js";
+import type { Run, RunEntry } from "../model/run.js";
+import { frameOf, frameReader } from "./frame-reader.js";
+import type { Session } from "./session.js";
+
+/** With neither interval nor duration there are two reads, and no need for sampler threads. */
+async function* firstAndLast(session: Session): AsyncIterable<Frame> {
+  const { open, timeline } = session;
+  const reader = frameReader(open, timeline);
+  let finish: (() => void) | undefined;
+  const ended = new Promise<void>((resolve) => {
+    finish = resolve;
+  });
+  // A signal handler alone does not keep Node running.
+  const keepAlive = setInterval(() => {}, 2 ** 30);
+  reader.read();
+  const first = reader.words.slice();
+  const stop = (): void => {
+    if (!finish) return;
+    reader.read();
+    reader.close();
+    clearInterval(keepAlive);
+    finish();
+    finish = undefined;
+  };
+  await session.run({ ended, stop });
+  yield frameOf(open.layout, first, 0);
+  yield frameOf(open.layout, reader.words, 1);
+}
+
+/** The sampler hands over the same chunks that it would write to a recording. */
+async function* sampled(session: Session): AsyncIterable<Frame> {
+  const { startSampling } = await import("./start-sampling.js");
+  const { SampleDecoder } = await import("../recording/sample-decoder.js");
+  const decoder = new SampleDecoder(session.open.layout);
+  const chunks: Uint8Array[] = [];
+  let wake = (): void => {};
+  let over = false;
+  const sampling = startSampling(session.open, session.timeline, session.schedule, {
+    onChunk(chunk) {
+      chunks.push(chunk);
+      wake();
+    },
+  });
+  const running = session.run(sampling);
+  const settled = running
+    .catch(() => {})
+    .then(() => {
+      over = true;
+      wake();
+    });
+  try {
+    while (chunks.length > 0 || !over) {
+      for (const chunk of chunks.splice(0)) yield* decoder.decode(chunk);
+      if (chunks.length > 0 || over) continue;
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+      });
+    }
+    await running;
+  } finally {
+    sampling.stop();
+    await settled;
+  }
+}
+
+/** A session as a Run. Measuring starts when its entries are asked for. */
+export function liveRun(session: Session): Run {
+  const { intervalNs, durationNs } = session.schedule;
+  const frames = intervalNs === undefined && durationNs === undefined ? firstAndLast : sampled;
+  return {
+    header: session.header,
+    async *entries(): AsyncIterable<RunEntry> {
+      for await (const frame of frames(session)) yield { type: "frame", frame };
+      yield { type: "end", ending: {} };
+    },
+  };
+}

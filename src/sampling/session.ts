@@ -1,0 +1,94 @@
+import { type Child, type Launch, spawnChild } from "../host/child.js";
+import type { Plan } from "../model/plan.js";
+import type { RunHeader } from "../model/run.js";
+import type { OpenCounters } from "../sources/open-counters.js";
+import { openPlan } from "../sources/perf/open-plan.js";
+import { headerOf } from "./header.js";
+import type { Sampling, Schedule } from "./schedule.js";
+import { nothingCounted, requireAll } from "./shortage.js";
+import type { System } from "./system.js";
+import { watchTarget } from "./target-watch.js";
+import { startTimeline, type Timeline } from "./timeline.js";
+
+export interface SessionOptions extends Omit<Schedule, "virtual"> {
+  /** A command to start. The run ends when it does, whatever the target. */
+  readonly launch?: Launch | undefined;
+  /** Ends the run early. A command goes on, and is waited for. */
+  readonly signal?: AbortSignal | undefined;
+  /** Something real goes on during the run, so a simulated clock must keep to real time. */
+  readonly realTime?: boolean;
+  readonly strict?: boolean | undefined;
+}
+
+/** One measurement: its counters and its command, from opening to the last sample. */
+export class Session {
+  readonly open: OpenCounters;
+  readonly timeline: Timeline;
+  readonly header: RunHeader;
+  readonly schedule: Schedule;
+  readonly #plan: Plan;
+  readonly #child: Child | undefined;
+  readonly #signal: AbortSignal | undefined;
+  #started = false;
+
+  /** Gets everything ready, with the command held back. On an error nothing is left open. */
+  constructor(system: System, plan: Plan, options: SessionOptions) {
+    const { launch, intervalNs, durationNs, realTime } = options;
+    const virtual = durationNs !== undefined && !launch && !realTime;
+    this.schedule = { intervalNs, durationNs, virtual };
+    this.#plan = plan;
+    this.#signal = options.signal;
+    this.#child = launch && spawnChild(launch);
+    try {
+      this.open = openPlan(system, plan, this.#child?.pid);
+      this.open.enable();
+      this.timeline = startTimeline(system);
+      this.header = headerOf(system, plan, {
+        counters: this.open.counters,
+        startedAtMs: this.timeline.startedAtMs,
+        ...(intervalNs !== undefined && { intervalNs }),
+        ...(launch && { command: launch.command }),
+      });
+      if (this.open.blocks.length === 0) throw nothingCounted(this.header);
+      if (options.strict) requireAll(this.header);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  /**
+   * Lets the command go, and keeps `sampling` up until the run is over. The counters are closed
+   * by then, but the command may still be running.
+   */
+  async run(sampling: Sampling): Promise<void> {
+    const stop = (): void => sampling.stop();
+    const cancelWatch = watchTarget(this.#plan.target, stop);
+    this.#signal?.addEventListener("abort", stop);
+    try {
+      this.#child?.release();
+      this.#started = true;
+      void this.#child?.exited.then(stop);
+      if (this.#signal?.aborted) stop();
+      await sampling.ended;
+    } finally {
+      cancelWatch();
+      this.#signal?.removeEventListener("abort", stop);
+      stop();
+      await sampling.ended.catch(() => {});
+      this.close();
+    }
+  }
+
+  /** Waits for the command, if one was started, and gives its status as a shell reports it. */
+  async exitStatus(): Promise<number | undefined> {
+    return this.#started ? this.#child?.exited : undefined;
+  }
+
+  /** Can be called twice. */
+  close(): void {
+    this.#child?.callOff();
+    // Still unset if opening failed.
+    (this.open as OpenCounters | undefined)?.close();
+  }
+}

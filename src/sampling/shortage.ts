@@ -1,0 +1,46 @@
+import { PmuError } from "../errors/pmu-error.js";
+import type { RunHeader } from "../model/run.js";
+import type { Absence } from "../model/value.js";
+
+type Missing = readonly [name: string, absent: Absence];
+
+/** The events and metrics of which it is known from the start that they will have no value. */
+function missingFrom({ counters, events, metrics }: RunHeader): Missing[] {
+  const absenceOf = (sum: readonly number[]): Absence | undefined =>
+    sum.every((index) => counters[index]?.absent) ? counters[sum[0] ?? -1]?.absent : undefined;
+  const found = [
+    ...events.map((event) => [event.name, absenceOf(event.counters)] as const),
+    ...metrics.map(({ name, absent, inputs }) => {
+      return [name, absent ?? Object.values(inputs).map(absenceOf).find(Boolean)] as const;
+    }),
+  ];
+  return found.filter((entry): entry is Missing => entry[1] !== undefined);
+}
+
+function failure(opening: string, missing: readonly Missing[], otherwise: string): PmuError {
+  // A refusal explains the most, and its remedy is the one that the user can act on.
+  const [, absent] =
+    missing.find(([, { reason }]) => reason === "not-permitted") ?? missing[0] ?? [];
+  if (!absent) return new PmuError("not-counted", { message: `${opening}.`, remedy: otherwise });
+  const names = [
+    ...new Set(missing.filter(([, it]) => it.reason === absent.reason).map(([n]) => n)),
+  ];
+  const listed = names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names;
+  return new PmuError(absent.reason === "not-permitted" ? "permission-denied" : "not-counted", {
+    message: `${opening}. Cannot count ${listed.join(", ")}: ${absent.detail}.`,
+    remedy: absent.remedy ?? otherwise,
+  });
+}
+
+/** The error for a request of which nothing at all opened. */
+export function nothingCounted(header: RunHeader): PmuError {
+  const remedy = "`pmukit list` shows what works here, and `pmukit doctor` why the rest does not.";
+  return failure("There is nothing to measure", missingFrom(header), remedy);
+}
+
+/** Under `strict`, fails before the workload starts if anything asked for cannot be counted. */
+export function requireAll(header: RunHeader): void {
+  const missing = missingFrom(header);
+  const remedy = "Leave it out, or do without `strict` to count the rest.";
+  if (missing.length > 0) throw failure("Something asked for is missing", missing, remedy);
+}

@@ -1,0 +1,42 @@
+import { type ChunkSink, NativeSampler, type SamplerSettings } from "../host/sampler.js";
+import type { OpenCounters } from "../sources/open-counters.js";
+import { followModel } from "./follow-model.js";
+import type { Sampling, Schedule } from "./schedule.js";
+import type { Timeline } from "./timeline.js";
+
+const second = 1e9;
+
+/** How long samples may wait before a file, or someone watching, gets them. */
+const flushNs = { file: second, live: second / 20 };
+
+/** A sink can stall for about this long before samples are dropped. */
+const ringNs = 3 * second;
+
+function batching(intervalNs: number, sink: ChunkSink): Omit<SamplerSettings, "origin"> {
+  const ticksIn = (timeNs: number): number => (intervalNs ? Math.floor(timeNs / intervalNs) : 0);
+  return {
+    intervalNs: 0,
+    durationNs: 0,
+    flushTicks: Math.max(1, ticksIn("fd" in sink ? flushNs.file : flushNs.live)),
+    keyTicks: Math.max(60, ticksIn(60 * second)),
+    ringSamples: Math.max(8, ticksIn(ringNs)),
+  };
+}
+
+/** Starts the native sampler on counters that are enabled. */
+export function startSampling(
+  open: OpenCounters,
+  timeline: Timeline,
+  schedule: Schedule,
+  sink: ChunkSink,
+): Sampling {
+  const { intervalNs = 0, durationNs = 0 } = schedule;
+  const { origin, simulated } = timeline;
+  const settings = { ...batching(intervalNs, sink), origin };
+  if (simulated) {
+    return followModel(new NativeSampler(open.blocks, settings, sink), simulated, origin, schedule);
+  }
+  const sampler = new NativeSampler(open.blocks, { ...settings, intervalNs, durationNs }, sink);
+  sampler.sample();
+  return { ended: sampler.ended, stop: () => void sampler.sample({ last: true }) };
+}

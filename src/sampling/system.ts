@@ -1,0 +1,12 @@
+import type { Host } from "../host/host.js";
+import type { Machine } from "../model/machine.js";
+
+/** A machine, and the way to reach it. */
+export interface System {
+  readonly host: Host;
+  readonly machine: Machine;
+  /** The folder with vendors' lists, if the user named one. */
+  readonly eventPath?: string | undefined;
+  /** A simulated machine whose clock a test moves, instead of following real time. */
+  readonly stepped?: boolean;
+}

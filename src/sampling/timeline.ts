@@ -1,0 +1,50 @@
+import type { ModelClock } from "../host/host.js";
+import type { System } from "./system.js";
+
+/** A simulated machine's clock, counted from the run's time 0. */
+export interface SimulatedTime {
+  /** Whether only a test, or a run with a duration, moves it. */
+  readonly stepped: boolean;
+  /** Runs the model up to a time of the run. */
+  advanceTo(timeNs: number): void;
+  /** Lets the model catch up with real time, unless it is stepped, and returns its time. */
+  catchUp(): number;
+}
+
+/** A run's time 0. */
+export interface Timeline {
+  /** `process.hrtime.bigint()` then. */
+  readonly origin: bigint;
+  readonly startedAtMs: number;
+  readonly simulated?: SimulatedTime;
+}
+
+export function elapsedNs(origin: bigint): number {
+  return Number(process.hrtime.bigint() - origin);
+}
+
+function simulatedTime(clock: ModelClock, origin: bigint, stepped: boolean): SimulatedTime {
+  const startNs = clock.nowNs();
+  const advanceTo = (timeNs: number): void =>
+    clock.advanceTo(Math.max(clock.nowNs(), startNs + timeNs));
+  return {
+    stepped,
+    advanceTo,
+    catchUp() {
+      advanceTo(stepped ? 0 : elapsedNs(origin));
+      return clock.nowNs() - startNs;
+    },
+  };
+}
+
+/** Makes this moment time 0. */
+export function startTimeline({ host, stepped = false }: System): Timeline {
+  const origin = process.hrtime.bigint();
+  const clock = host.simulation?.clock;
+  if (!clock) return { origin, startedAtMs: Date.now() };
+  return {
+    origin,
+    startedAtMs: clock.epochMs + clock.nowNs() / 1e6,
+    simulated: simulatedTime(clock, origin, stepped),
+  };
+}
