@@ -24,6 +24,8 @@ export interface Constraint {
   readonly free?: boolean;
   /** No other event may be on a general counter at the same time. */
   readonly alone?: boolean;
+  /** It takes the next general counter too, as the FLOPs event of AMD's Zen does. */
+  readonly paired?: boolean;
   /** It needs one of these registers to hold this value; equal values share a register. */
   readonly extra?: { readonly registers: readonly number[]; readonly value: bigint };
   /** It needs these bits of the unit's shared filters (`config1`, then `config2` from bit 64). */

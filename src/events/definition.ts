@@ -1,0 +1,30 @@
+/** The `family` of a listed event that belongs to whichever PMU the cores have. */
+export const anyCore = "cpu";
+
+/** What a list says about one event, whichever file it came from. */
+export interface EventDefinition {
+  readonly name: string;
+  /** The kernel's name for the PMU or its family: `cpu`, `cpu_atom`, `uncore_imc`. */
+  readonly family: string;
+  /** In perf's terms, so that the kernel's formats place them: `event=0xa8,umask=0x1`. */
+  readonly terms: string;
+  /** The general counters that can count it. Absent: all. */
+  readonly counters?: readonly number[];
+  /** Replaces `counters` while SMT is off. */
+  readonly countersSmtOff?: readonly number[];
+  readonly alone?: boolean;
+  readonly scale?: number;
+  readonly unit?: string;
+  readonly description?: string;
+  readonly deprecated?: boolean;
+  readonly experimental?: boolean;
+  readonly errata?: string;
+}
+
+/** The events of one CPU from one origin. Nothing is read until it is asked for. */
+export interface EventTable {
+  readonly origin: "vendor" | "catalog";
+  /** By name in any letter case: one definition for each family that has it. */
+  find(name: string): readonly EventDefinition[];
+  all(): readonly EventDefinition[];
+}

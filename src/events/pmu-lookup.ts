@@ -1,0 +1,75 @@
+import type { Machine, Pmu } from "../model/machine.js";
+import type { Absence } from "../model/value.js";
+import type { PmuSet } from "./draft.js";
+
+/** pcm's names for PMUs, and the families that they stand for on one CPU or another. */
+const otherNames = new Map([
+  ["atom", ["cpu_atom"]],
+  ["cha", ["uncore_cbox"]],
+  ["cbo", ["uncore_cbox", "uncore_cha"]],
+  ["xpi", ["uncore_upi", "uncore_qpi"]],
+  ["upi", ["uncore_qpi"]],
+  ["qpi", ["uncore_upi"]],
+  ["m2m", ["uncore_b2cmi"]],
+  ["m3upi", ["uncore_b2upi"]],
+  ["mdf", ["uncore_mdf_sbo"]],
+  ["uncore_mdf", ["uncore_mdf_sbo"]],
+  // Haswell and Skylake clients keep the uncore clock in the first C-box.
+  ["uncore_clock", ["uncore_cbox_0"]],
+]);
+
+/** PMUs that some machine has, so that naming one here is no typing error. */
+const wellKnown =
+  /^(?:cpu(?:_core|_atom|_lowpower)?|core|atom|msr|power|cstate_(?:core|pkg)|amd_(?:l3|df|umc)|armv[89]_\w+|arm_\w+|(?:uncore_)?(?:cha|cbo|cbox|sbox|ha|imc|iio|irp|m2m|m2pcie|m3upi|r2pcie|r3qpi|[xuq]pi|pcu|ubox|mdf|hbm|m2hbm|cxlcm|cxldp|b2cmi|b2upi|b2cxl|b2hot|arb|clock|pciex8|pciex16)(?:_free_running)?)(?:_\d+)?$/;
+
+export function isWellKnownPmu(name: string): boolean {
+  return wellKnown.test(name);
+}
+
+export function byFamily(pmus: readonly Pmu[]): PmuSet[] {
+  const sets = new Map<string, [Pmu, ...Pmu[]]>();
+  for (const pmu of pmus) {
+    const set = sets.get(pmu.family);
+    if (set) set.push(pmu);
+    else sets.set(pmu.family, [pmu]);
+  }
+  return [...sets.values()];
+}
+
+/** One set for each kind of core. */
+export function corePmus(machine: Machine): PmuSet[] {
+  return byFamily(machine.pmus.filter((pmu) => pmu.role === "core"));
+}
+
+/** The PMUs that a lower-case name stands for: one instance, a family, or all the cores' PMUs. */
+export function findPmus(machine: Machine, name: string): PmuSet[] {
+  for (const wanted of [name, `uncore_${name}`, ...(otherNames.get(name) ?? [])]) {
+    const found = machine.pmus.filter(
+      (pmu) => pmu.name.toLowerCase() === wanted || pmu.family.toLowerCase() === wanted,
+    );
+    if (found.length > 0) return byFamily(found);
+  }
+  const cores = corePmus(machine);
+  if (name === "cpu") return cores;
+  return name === "core" ? cores.filter(([pmu]) => pmu.name !== "cpu_atom") : [];
+}
+
+/** Why events of a PMU that `findPmus` did not find cannot be counted. */
+export function missingPmu(machine: Machine, name: string): Absence {
+  const inGuest = machine.virtual && {
+    remedy: "Have the hypervisor expose the PMU to this guest, or measure on bare metal.",
+  };
+  if (/^(?:cpu|core|atom|armv\d)/.test(name) && corePmus(machine).length === 0) {
+    const what = machine.virtual ? "virtual machine" : "machine";
+    return { reason: "no-pmu", detail: `this ${what} exposes no PMU`, ...inGuest };
+  }
+  return { reason: "no-pmu", detail: `the kernel has no ${name} PMU on this machine` };
+}
+
+/** A PMU that every kernel has, even where a dump or a container does not show it. */
+export function builtInPmu(machine: Machine, name: string, type: number): PmuSet {
+  const pmu = machine.pmus.find((pmu) => pmu.name === name);
+  return [
+    pmu ?? { name, family: name, type, role: "software", formats: {}, aliases: {}, caps: {} },
+  ];
+}
