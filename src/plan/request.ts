@@ -1,0 +1,65 @@
+import { parseEventList, type SpelledGroup } from "../events/event-list.js";
+import { createResolver, type EventResolver } from "../events/resolver.js";
+import { bindMetrics, type MetricContext } from "../metrics/bind.js";
+import type { Machine } from "../model/machine.js";
+import type { EventGroup, Request, Target } from "../model/request.js";
+import type { SystemFiles } from "../model/system-files.js";
+
+/** What to count, as the user wrote it. Each entry is one `-e`, `--event-file` or `-m`. */
+export interface Selection {
+  readonly events?: readonly string[];
+  readonly eventFiles?: readonly string[];
+  readonly metrics?: readonly string[];
+}
+
+/** Where names are looked up. */
+export interface RequestContext {
+  readonly machine: Machine;
+  /** For tracepoints. */
+  readonly files?: SystemFiles;
+  /** The folder of the vendors' lists. */
+  readonly eventPath?: string;
+}
+
+/** Looks up every name of a selection. With nothing selected, it is the `summary` set. */
+export function buildRequest(
+  selection: Selection,
+  target: Target,
+  context: RequestContext,
+): Request {
+  const { events = [], eventFiles = [], metrics = [] } = selection;
+  const resolver = createResolver(context);
+  const resolveAll = (group: SpelledGroup): EventGroup => ({
+    ...group,
+    events: group.events.map((spelling) => resolver.resolve(spelling)),
+  });
+  const listed = events.flatMap((text) => parseEventList(text)).map(resolveAll);
+
+  const selectors = events.length + eventFiles.length + metrics.length > 0 ? metrics : ["summary"];
+  if (selectors.length === 0) return { groups: listed, metrics: [], target };
+  const bound = bindMetrics(selectors, metricContext(resolver, target, context));
+  const implied = { ...resolveAll({ events: bound.events, together: false }), implied: true };
+  return {
+    groups: bound.events.length > 0 ? [...listed, implied] : listed,
+    metrics: bound.metrics.map((metric) => ({
+      metric,
+      inputs: new Map(metric.events.map((spelling) => [spelling, resolver.resolve(spelling)])),
+    })),
+    target,
+  };
+}
+
+/** What metrics are made concrete for, given a target. */
+export function metricContext(
+  resolver: EventResolver,
+  target: Target,
+  { machine, eventPath }: RequestContext,
+): MetricContext {
+  return {
+    machine,
+    eventPath,
+    resolve: (spelling) => resolver.tryResolve(spelling),
+    eventNames: () => resolver.list().map((event) => event.name),
+    scope: target.kind === "cpus" ? "cpus" : "task",
+  };
+}
