@@ -3,21 +3,8 @@ import { highUnit } from "../model/halves.js";
 import type { Counter } from "../model/run.js";
 import type { Absence, Shortfall } from "../model/value.js";
 import { disturbedAt, faults, implausibleAt, missedRead, overdueAt } from "./faults.js";
-import { because, exact, type Verdict } from "./verdict.js";
-
-/** The times between two readings of a block, and how the second one went. */
-export interface Step {
-  readonly sample: number;
-  readonly state: number;
-  readonly enabledNs: number;
-  readonly runningNs: number;
-  /** The time that really passed between the two reads. */
-  readonly spanNs: number;
-  /** The time between the two frames, as far as it lies in the window. */
-  readonly windowNs: number;
-  /** Samples between the two readings were lost. */
-  readonly leap: boolean;
-}
+import { type Step, Times } from "./step.js";
+import { because, estimated, exact, type Verdict } from "./verdict.js";
 
 /** What one series adds to a sum. */
 export interface Term {
@@ -33,12 +20,11 @@ export interface Term {
   readonly runningNs: number;
 }
 
-const nothing = { low: 0, high: 0, extra: 0, stretch: 1, enabledNs: 0, runningNs: 0 } as const;
+function emptyTerm(verdict: Verdict | undefined): Term {
+  return { verdict, low: 0, high: 0, extra: 0, stretch: 1, enabledNs: 0, runningNs: 0 };
+}
 
-export const absentTerm = (absence: Absence): Term => ({
-  verdict: because("missing", absence),
-  ...nothing,
-});
+export const absentTerm = (absence: Absence): Term => emptyTerm(because("missing", absence));
 
 /** Each kind of core is read at its own moment, so pooled times never quite add up. */
 const partnerSkew = 0.005;
@@ -47,7 +33,10 @@ const tolerableTail = 0.01;
 /** A stamp is taken beside its read, not with it. */
 const stampErrorNs = 1e6;
 
-/** The sums of one counter at one place. */
+/** Two whole numbers below this add up exactly as doubles. */
+const exactLimit = 2 ** 52;
+
+/** The sums of one counter at one place. Its block adds up the times; it keeps what differs. */
 export class Series {
   /** The steps of the blocks that count the same event on other kinds of core. */
   partners: readonly Step[] = [];
@@ -58,17 +47,19 @@ export class Series {
   private readonly range: number;
   private readonly maxPerNs: number;
 
-  private steps = 0;
+  private lastLow = 0;
+  private lastHigh = 0;
+  /** While the sum stays below this, an ordinary step needs nothing but adding. */
+  private plainLimit = 0;
   private low = 0;
   private high = 0;
   private extra = 0;
-  private spanNs = 0;
-  private windowNs = 0;
-  private enabledNs = 0;
-  private runningNs = 0;
+  private levels = 0;
+  /** Time enabled, but not running. */
+  private unseenNs = 0;
   /** Time enabled since it last ran, which its next counts must stand for too. */
   private carriedNs = 0;
-  private disturbed: Absence | undefined;
+  private disturbed: { readonly why: Absence; readonly times: Times } | undefined;
   private doubt: Shortfall | undefined;
 
   constructor({ gauge = false, width = 64, maxRate = Infinity, partners }: Counter) {
@@ -78,40 +69,59 @@ export class Series {
     this.highMask = (2 ** Math.max(width - 32, 0) - 1) | 0;
     this.range = width < 64 ? 2 ** width : Infinity;
     this.maxPerNs = maxRate / 1e9;
+    this.carry(0);
   }
 
   restart(): void {
-    this.steps = this.low = this.high = this.extra = this.spanNs = this.windowNs = 0;
-    this.enabledNs = this.runningNs = this.carriedNs = 0;
+    this.low = this.high = this.extra = this.levels = this.unseenNs = 0;
+    this.carry(0);
     this.disturbed = this.doubt = undefined;
   }
 
-  /** Takes the reading whose halves are at `now[at]`, after the one at `before[was]`. */
-  add(step: Step, now: Uint32Array, at: number, before: Uint32Array, was: number): void {
-    if (this.gauge) {
-      this.extra += (now[at] as number) + ((now[at + 1] as number) | 0) * highUnit;
-      this.steps++;
-      return;
-    }
-    const difference = (now[at] as number) - (before[was] as number);
-    const borrow = difference < 0 ? 1 : 0;
-    const low = (difference & this.lowMask) >>> 0;
-    const high = ((now[at + 1] as number) - (before[was + 1] as number) - borrow) & this.highMask;
+  /** Takes a reading, as its two halves, with nothing to count it from. */
+  start(low: number, high: number, inWindow: boolean): void {
+    if (this.gauge && inWindow) this.addLevel(low, high);
+    this.lastLow = low;
+    this.lastHigh = high;
+  }
+
+  /** Takes the next reading. Adding up a recording spends its time here. */
+  add(step: Step, low: number, high: number): void {
+    const count = (low >>> 0) - (this.lastLow >>> 0) + ((high - this.lastHigh) | 0) * highUnit;
+    const sum = this.low + count;
+    const plain = step.ordinary && count >= 0 && count <= this.maxPerNs * step.spanNs;
+    if (plain && sum < this.plainLimit) this.low = sum;
+    else if (this.gauge) this.addLevel(low, high);
+    else this.addWithCare(step, low, high);
+    this.lastLow = low;
+    this.lastHigh = high;
+  }
+
+  private addLevel(low: number, high: number): void {
+    this.extra += (low >>> 0) + high * highUnit;
+    this.levels++;
+  }
+
+  private addWithCare(step: Step, newLow: number, newHigh: number): void {
+    const borrow = newLow >>> 0 < this.lastLow >>> 0 ? 1 : 0;
+    const low = ((newLow - this.lastLow) & this.lowMask) >>> 0;
+    const high = (newHigh - this.lastHigh - borrow) & this.highMask;
     const count = low + high * highUnit;
     if (!this.isSound(step, count)) {
-      this.disturbed ??= disturbedAt(step.sample);
+      this.disturbed ??= { why: disturbedAt(step.sample), times: new Times() };
+      this.disturbed.times.add(step);
       return;
     }
-    this.steps++;
     this.low += low;
     this.high += high;
-    if (this.low >= highUnit) {
-      this.low -= highUnit;
-      this.high++;
-    }
-    this.spanNs += step.spanNs;
-    this.windowNs += step.windowNs;
+    this.spill();
     if (step.enabledNs > 0) this.scale(count, step.enabledNs, this.runningIn(step));
+  }
+
+  private spill(): void {
+    const carry = Math.floor(this.low / highUnit);
+    this.high += carry;
+    this.low -= carry * highUnit;
   }
 
   private isSound({ state, sample, spanNs, leap }: Step, count: number): boolean {
@@ -135,33 +145,39 @@ export class Series {
   }
 
   private scale(count: number, enabledNs: number, runningNs: number): void {
-    this.enabledNs += enabledNs;
-    this.runningNs += runningNs;
+    this.unseenNs += enabledNs - runningNs;
     const unseenNs = this.carriedNs + enabledNs - runningNs;
     if (unseenNs === 0) return;
     if (runningNs > 0) this.extra += (count * unseenNs) / runningNs;
-    this.carriedNs = runningNs > 0 ? 0 : unseenNs;
+    this.carry(runningNs > 0 ? 0 : unseenNs);
+  }
+
+  private carry(timeNs: number): void {
+    this.carriedNs = timeNs;
+    this.plainLimit = this.gauge || timeNs > 0 ? 0 : Math.min(this.range, exactLimit);
   }
 
   /** `gap` is why its block's readings leave out part of the window, if they do. */
-  term(gap: Absence | undefined): Term {
-    const verdict = this.verdict(gap);
-    if (!verdict || verdict.status === "missing") return { verdict, ...nothing };
-    if (this.gauge) return { verdict, ...nothing, extra: this.extra / this.steps };
-    const { low, high, extra, enabledNs, runningNs } = this;
-    const stretch = this.spanNs > 0 ? this.windowNs / this.spanNs : 1;
-    return { verdict, low, high, extra, stretch, enabledNs, runningNs };
+  term(blockTimes: Times, gap: Absence | undefined): Term {
+    const times = this.disturbed ? blockTimes.without(this.disturbed.times) : blockTimes;
+    const verdict = this.verdict(times, gap);
+    if (!verdict || verdict.status === "missing") return emptyTerm(verdict);
+    if (this.gauge) return { ...emptyTerm(verdict), extra: this.extra / this.levels };
+    this.spill();
+    const { low, high, extra } = this;
+    const { spanNs, windowNs, enabledNs } = times;
+    const stretch = spanNs > 0 ? windowNs / spanNs : 1;
+    return { verdict, low, high, extra, stretch, enabledNs, runningNs: enabledNs - this.unseenNs };
   }
 
-  private verdict(gap: Absence | undefined): Verdict | undefined {
-    const lost = this.disturbed ?? gap;
-    if (this.steps === 0) return lost && because("missing", lost);
-    if (this.enabledNs > 0 && this.runningNs === 0) return because("missing", faults.neverRan);
+  private verdict({ steps, enabledNs }: Times, gap: Absence | undefined): Verdict | undefined {
+    const lost = this.disturbed?.why ?? gap;
+    if ((this.gauge ? this.levels : steps) === 0) return lost && because("missing", lost);
+    if (enabledNs > 0 && this.unseenNs >= enabledNs) return because("missing", faults.neverRan);
     if (this.doubt) return because("suspect", this.doubt);
     if (lost) return because("partial", lost === faults.skipped ? missedRead : lost);
-    if (this.carriedNs > this.enabledNs * tolerableTail) {
+    if (this.carriedNs > enabledNs * tolerableTail)
       return because("partial", faults.stoppedRunning);
-    }
-    return this.runningNs < this.enabledNs ? { status: "estimated" } : exact;
+    return this.unseenNs > 0 ? estimated : exact;
   }
 }

@@ -1,5 +1,5 @@
 import { blockOffsets, type Frame } from "../model/frame.js";
-import { halvesOf } from "../model/halves.js";
+import { signedHalvesOf } from "../model/halves.js";
 import type { Level, Place } from "../model/place.js";
 import type { Hole, Layout, RunHeader } from "../model/run.js";
 import type { Site } from "./buckets.js";
@@ -38,7 +38,7 @@ export class Tally {
     if (frame.layout !== this.layout) this.adopt(frame.layout);
     const { sample, timeNs } = frame;
     const moment = { sample, timeNs, startNs: this.startNs, leap: sample > this.lastSample + 1 };
-    const halves = halvesOf(frame.words);
+    const halves = signedHalvesOf(frame.words);
     let skipped = false;
     for (const track of this.current) track.time(halves, moment);
     for (const track of this.current) skipped = track.count(halves, moment) || skipped;

@@ -3,7 +3,8 @@ import { highUnit } from "../model/halves.js";
 import type { Block, Counter } from "../model/run.js";
 import type { Absence } from "../model/value.js";
 import { faults } from "./faults.js";
-import { Series, type Step, type Term } from "./series.js";
+import { Series, type Term } from "./series.js";
+import { type Step, Times } from "./step.js";
 
 /** The frame that is being added. */
 export interface Moment {
@@ -32,12 +33,14 @@ export class Track implements Step {
   spanNs = 0;
   windowNs = 0;
   leap = false;
+  ordinary = false;
 
-  private readonly gauges: readonly boolean[];
-  private readonly last: Uint32Array;
+  /** The halves of the latest reading, up to its values. */
+  private readonly last = new Int32Array(2 * blockWord.head);
   /** The time of the frame that `last` came from. NaN: there is no reading to count from. */
   private lastFrameNs = Number.NaN;
   private stepped = false;
+  private times = new Times();
   /** Time that passed on the stamps, but not on a `wall` clock. */
   private stoppedNs = 0;
   /** Why there is no reading in the latest frame. */
@@ -46,21 +49,19 @@ export class Track implements Step {
   private gap: Absence | undefined;
 
   constructor(block: Block, counters: readonly Counter[]) {
-    const own = block.counters.map((index) => counters[index] as Counter);
     this.block = block;
-    this.series = own.map((counter) => new Series(counter));
-    this.gauges = own.map((counter) => counter.gauge === true);
-    this.last = new Uint32Array(2 * (blockWord.head + own.length));
+    this.series = block.counters.map((index) => new Series(counters[index] as Counter));
   }
 
   restart(): void {
+    this.times = new Times();
     this.gap = undefined;
     this.stoppedNs = 0;
     for (const series of this.series) series.restart();
   }
 
   /** Works out the step's times. All blocks do this before any counts, which need their partners'. */
-  time(halves: Uint32Array, moment: Moment): void {
+  time(halves: Int32Array, moment: Moment): void {
     this.state = halves[this.at + 2 * blockWord.state] as number;
     this.enabledNs = this.runningNs = 0;
     this.stepped = this.state < blockState.skipped && !Number.isNaN(this.lastFrameNs);
@@ -70,16 +71,18 @@ export class Track implements Step {
     this.windowNs = moment.timeNs - Math.max(this.lastFrameNs, moment.startNs ?? 0);
     this.spanNs = this.stepOf(halves, blockWord.time);
     if (this.block.clock) this.readClock(halves);
+    this.ordinary =
+      this.state <= blockState.verified && !this.leap && this.runningNs === this.enabledNs;
   }
 
-  private stepOf(halves: Uint32Array, word: number): number {
+  private stepOf(halves: Int32Array, word: number): number {
     const { last, at } = this;
-    const low = (halves[at + 2 * word] as number) - (last[2 * word] as number);
+    const low = ((halves[at + 2 * word] as number) >>> 0) - ((last[2 * word] as number) >>> 0);
     const high = ((halves[at + 2 * word + 1] as number) - (last[2 * word + 1] as number)) | 0;
     return low + high * highUnit;
   }
 
-  private readClock(halves: Uint32Array): void {
+  private readClock(halves: Int32Array): void {
     const enabledNs = this.stepOf(halves, blockWord.enabled);
     const runningNs = this.stepOf(halves, blockWord.running);
     if (enabledNs < 0 || runningNs < 0) this.state = blockState.disturbed;
@@ -98,28 +101,22 @@ export class Track implements Step {
   }
 
   /** Adds the step's counts. Returns whether the block was skipped. */
-  count(halves: Uint32Array, moment: Moment): boolean {
+  count(halves: Int32Array, moment: Moment): boolean {
     if (this.state >= blockState.skipped) return this.miss();
     const { series, last, at } = this;
-    if (this.stepped) {
-      for (let index = 0, half = 2 * blockWord.head; index < series.length; index++, half += 2) {
-        (series[index] as Series).add(this, halves, at + half, last, half);
-      }
-    } else if (moment.startNs !== undefined) this.begin(halves);
-    for (let half = 0; half < last.length; half++) last[half] = halves[at + half] as number;
+    if (this.stepped) this.times.add(this);
+    const inWindow = moment.startNs !== undefined;
+    // A first reading is late if the block was there before, but was not read.
+    if (!this.stepped && inWindow) this.gap ??= this.unread;
+    for (let index = 0, half = at + last.length; index < series.length; index++, half += 2) {
+      const one = series[index] as Series;
+      if (this.stepped) one.add(this, halves[half] as number, halves[half + 1] as number);
+      else one.start(halves[half] as number, halves[half + 1] as number, inWindow);
+    }
+    for (let half = 2; half < last.length; half++) last[half] = halves[at + half] as number;
     this.lastFrameNs = moment.timeNs;
     this.unread = undefined;
     return false;
-  }
-
-  /** A reading with nothing before it. It is late if the block was there, but was not read. */
-  private begin(halves: Uint32Array): void {
-    this.gap ??= this.unread;
-    this.series.forEach((series, index) => {
-      const half = 2 * (blockWord.head + index);
-      if (this.gauges[index] && !this.gap)
-        series.add(this, halves, this.at + half, this.last, half);
-    });
   }
 
   private miss(): boolean {
@@ -136,6 +133,6 @@ export class Track implements Step {
   terms(windowNs: number): Term[] {
     const stopped = this.stoppedNs > Math.max(longestHoldUpNs, windowNs * 0.001);
     const gap = this.gap ?? this.unread ?? (stopped ? faults.offline : undefined);
-    return this.series.map((series) => series.term(gap));
+    return this.series.map((series) => series.term(this.times, gap));
   }
 }

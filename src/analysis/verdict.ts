@@ -7,6 +7,7 @@ export type Verdict = Pick<Judged, "status" | "coverage" | "reason" | "detail" |
 const rank = { exact: 0, estimated: 1, partial: 2, suspect: 3, missing: 4 } as const;
 
 export const exact: Verdict = { status: "exact" };
+export const estimated: Verdict = { status: "estimated" };
 
 export function because(status: Status, { reason, detail, remedy }: Shortfall): Verdict {
   return remedy === undefined ? { status, reason, detail } : { status, reason, detail, remedy };

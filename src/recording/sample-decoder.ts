@@ -1,20 +1,11 @@
 import { blockOffsets, blockState, blockWord, type Frame } from "../model/frame.js";
-import { halvesOf, signedAt } from "../model/halves.js";
+import { halvesOf, signedAt, signedHalvesOf } from "../model/halves.js";
 import type { Layout } from "../model/run.js";
 import { type ChunkHead, decodeHead, headBytes, unpack } from "./chunk.js";
-import { MalformedSamples, VarintReader } from "./varint.js";
+import { addTo, MalformedSamples, VarintReader } from "./varint.js";
 
 /** In a block's first byte: its readings are not steps from the last ones. */
 export const absoluteBit = 8;
-
-/** Adds two halves to a word, modulo 2^64. */
-function addTo(halves: Int32Array, word: number, low: number, high: number): void {
-  const before = halves[2 * word] as number;
-  const after = (before + low) | 0;
-  const carry = ((before & low) | ((before | low) & ~after)) >>> 31;
-  halves[2 * word] = after;
-  halves[2 * word + 1] = ((halves[2 * word + 1] as number) + high + carry) | 0;
-}
 
 /** Turns the `S` chunks of one layout, given in order, into frames. All frames share their words. */
 export class SampleDecoder {
@@ -22,7 +13,6 @@ export class SampleDecoder {
   private readonly offsets: Uint32Array;
   private readonly words: BigUint64Array;
   private readonly halves: Uint32Array;
-  /** The same halves as small integers, which the engine adds fastest. */
   private readonly bits: Int32Array;
   /** For each block: whether it has a clock, and whether there is a reading to add steps to. */
   private readonly clocked: Uint8Array;
@@ -33,7 +23,7 @@ export class SampleDecoder {
     this.offsets = blockOffsets(layout);
     this.words = new BigUint64Array(this.offsets.at(-1) ?? 0);
     this.halves = halvesOf(this.words);
-    this.bits = new Int32Array(this.words.buffer);
+    this.bits = signedHalvesOf(this.words);
     this.clocked = Uint8Array.from(layout.blocks, (block) => (block.clock ? 1 : 0));
     this.anchored = new Uint8Array(layout.blocks.length);
   }
@@ -61,10 +51,9 @@ export class SampleDecoder {
   }
 
   private readSample(reader: VarintReader, sample: number): Frame {
-    reader.unsigned();
-    const tick = reader.number;
-    reader.unsigned();
-    const { low, high, number: baseTimeNs } = reader;
+    const tick = Number(reader.unsigned());
+    const base = BigInt.asIntN(64, reader.unsigned());
+    const [low, high] = [Number(BigInt.asIntN(32, base)) | 0, Number(base >> 32n) | 0];
     let earliestNs = Infinity;
     for (let block = 0; block < this.anchored.length; block++) {
       if (!this.readState(reader, block)) continue;
@@ -74,7 +63,7 @@ export class SampleDecoder {
       this.readSteps(reader, block);
       earliestNs = Math.min(earliestNs, signedAt(this.halves, time));
     }
-    const timeNs = earliestNs === Infinity ? baseTimeNs : earliestNs;
+    const timeNs = earliestNs === Infinity ? Number(base) : earliestNs;
     return { layout: this.layout, sample, tick, timeNs, words: this.words };
   }
 
@@ -98,18 +87,17 @@ export class SampleDecoder {
     const { bits } = this;
     const start = this.offsets[block] as number;
     const end = this.offsets[block + 1] as number;
-    reader.signed();
-    addTo(bits, start + blockWord.time, reader.low, reader.high);
-    if (this.clocked[block]) {
-      reader.signed();
-      addTo(bits, start + blockWord.enabled, reader.low, reader.high);
-      addTo(bits, start + blockWord.running, reader.low, reader.high);
-      reader.signed();
-      addTo(bits, start + blockWord.running, reader.low, reader.high);
+    if (!this.clocked[block]) {
+      reader.addSteps(bits, start + blockWord.time, start + blockWord.time + 1);
+      reader.addSteps(bits, start + blockWord.head, end);
+      return;
     }
-    for (let word = start + blockWord.head; word < end; word++) {
-      reader.signed();
-      addTo(bits, word, reader.low, reader.high);
-    }
+    // Time running is coded as its distance from time enabled, so it is held that way meanwhile.
+    const enabled = 2 * (start + blockWord.enabled);
+    const running = start + blockWord.running;
+    const low = bits[enabled] as number;
+    addTo(bits, running, (0 - low) | 0, (~(bits[enabled + 1] as number) + (low === 0 ? 1 : 0)) | 0);
+    reader.addSteps(bits, start + blockWord.time, end);
+    addTo(bits, running, bits[enabled] as number, bits[enabled + 1] as number);
   }
 }

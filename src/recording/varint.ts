@@ -3,10 +3,19 @@ import { highUnit } from "../model/halves.js";
 /** Bytes that passed their checksum, yet are not samples of their layout. */
 export class MalformedSamples extends Error {}
 
-/** Reads varints, leaving each in `low` and `high` as the bits of its two halves. */
+const cutShort = (): Error => new MalformedSamples("A sample is cut short.");
+const tooWide = (): Error => new MalformedSamples("A number is over 64 bits wide.");
+
+/** Adds two halves to a word, modulo 2^64. */
+export function addTo(halves: Int32Array, word: number, low: number, high: number): void {
+  const before = halves[2 * word] as number;
+  const after = (before + low) | 0;
+  const carry = ((before & low) | ((before | low) & ~after)) >>> 31;
+  halves[2 * word] = after;
+  halves[2 * word + 1] = ((halves[2 * word + 1] as number) + high + carry) | 0;
+}
+
 export class VarintReader {
-  low = 0;
-  high = 0;
   private at = 0;
   private readonly bytes: Uint8Array;
 
@@ -19,46 +28,42 @@ export class VarintReader {
   }
 
   byte(): number {
-    if (this.at >= this.bytes.length) throw new MalformedSamples("A sample is cut short.");
+    if (this.done) throw cutShort();
     return this.bytes[this.at++] as number;
   }
 
-  unsigned(): void {
-    let low = 0;
-    for (let shift = 0; shift < 28; shift += 7) {
+  /** For the few numbers of a sample that are not steps. */
+  unsigned(): bigint {
+    let value = 0n;
+    for (let shift = 0n; shift < 64n; shift += 7n) {
       const byte = this.byte();
-      low |= (byte & 0x7f) << shift;
-      if (byte < 0x80) {
-        this.low = low;
-        this.high = 0;
-        return;
+      value |= BigInt(byte & 0x7f) << shift;
+      if (byte < 0x80 && value >> 64n === 0n) return value;
+    }
+    throw tooWide();
+  }
+
+  /** Adds a signed number to each word from `first` up to `end`. Reading spends its time here. */
+  addSteps(halves: Int32Array, first: number, end: number): void {
+    const { bytes } = this;
+    let { at } = this;
+    for (let word = first; word < end; word++) {
+      // A byte past the end reads as 0, which ends the number; that is noticed below.
+      let byte = bytes[at++] as number;
+      let low = byte & 0x7f;
+      let high = 0;
+      for (let shift = 7; byte >= 0x80; shift += 7) {
+        byte = bytes[at++] as number;
+        if (shift < 32) low |= (byte & 0x7f) << shift;
+        if (shift < 28) continue;
+        if (shift === 63 && byte > 1) throw tooWide();
+        high |= shift === 28 ? (byte & 0x7f) >>> 4 : (byte & 0x7f) << (shift - 32);
       }
+      const sign = 0 - (low & 1);
+      addTo(halves, word, ((low >>> 1) | (high << 31)) ^ sign, (high >>> 1) ^ sign);
     }
-    this.finishLong(low);
-  }
-
-  /** The fifth byte straddles the halves. */
-  private finishLong(low: number): void {
-    let byte = this.byte();
-    this.low = low | (byte << 28);
-    this.high = (byte & 0x7f) >>> 4;
-    for (let shift = 3; byte >= 0x80; shift += 7) {
-      byte = this.byte();
-      if (shift === 31 && byte > 1) throw new MalformedSamples("A number is over 64 bits wide.");
-      this.high |= (byte & 0x7f) << shift;
-    }
-  }
-
-  signed(): void {
-    this.unsigned();
-    const sign = -(this.low & 1);
-    this.low = ((this.low >>> 1) | (this.high << 31)) ^ sign;
-    this.high = (this.high >>> 1) ^ sign;
-  }
-
-  /** The last varint as a signed number, which is exact up to 2^53. */
-  get number(): number {
-    return (this.low >>> 0) + this.high * highUnit;
+    if (at > bytes.length) throw cutShort();
+    this.at = at;
   }
 }
 
