@@ -1,9 +1,18 @@
+/** A simulated machine whose clock stands still until it is moved. See `pmukit/testing`. */
+export interface SimulatedMachine extends Disposable {
+  readonly name: string;
+  /** Lets time pass at once: `"1.5s"`, or a number of milliseconds. */
+  advance(time: string | number): void;
+  /** Can be called twice. */
+  close(): void;
+}
+
 /** Which machine to use. Each falls back to its environment variable. */
 export interface SystemOptions {
   /** Find `proc` and `sys` under this folder, as in a container with host mounts. `PMUKIT_ROOT`. */
   readonly root?: string | undefined;
-  /** The name of a simulated machine, such as `demo` or `skx16+watchdog`. `PMUKIT_SIMULATE`. */
-  readonly simulate?: string | undefined;
+  /** A simulated machine, or its name, such as `demo` or `skx16+watchdog`. `PMUKIT_SIMULATE`. */
+  readonly simulate?: string | SimulatedMachine | undefined;
   /** A folder with vendors' event and metric lists. `PMUKIT_EVENT_PATH`. */
   readonly eventPath?: string | undefined;
 }
@@ -34,4 +43,10 @@ export interface TargetOptions {
   readonly tids?: readonly number[] | undefined;
   /** Cgroups, by their path below the cgroup mount. */
   readonly cgroups?: readonly string[] | undefined;
+}
+
+/** What to count, on which target and machine. */
+export interface CountOptions extends SelectionOptions, TargetOptions, SystemOptions {
+  /** Throw if anything asked for cannot be counted, instead of giving it as `missing`. */
+  readonly strict?: boolean | undefined;
 }

@@ -8,7 +8,16 @@ export interface CommandEntry {
 }
 
 export const commands: readonly CommandEntry[] = [
-  // stat, record
+  {
+    name: "stat",
+    summary: "Count events, and print totals or intervals",
+    load: () => import("./commands/stat.js"),
+  },
+  {
+    name: "record",
+    summary: "Sample events into a recording",
+    load: () => import("./commands/record.js"),
+  },
   {
     name: "report",
     summary: "Print a recording's totals and metrics",

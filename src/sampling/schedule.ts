@@ -1,3 +1,5 @@
+import { badInput } from "../errors/pmu-error.js";
+
 /** When to sample, beyond the first and the last sample. */
 export interface Schedule {
   readonly intervalNs?: number | undefined;
@@ -12,4 +14,15 @@ export interface Sampling {
   readonly ended: Promise<void>;
   /** Takes the last sample. Does nothing if there was one. */
   stop(): void;
+}
+
+/** Below this, waking up takes about as long as the interval. */
+const shortestIntervalNs = 10_000;
+
+/** Refuses times that parse but cannot be kept. */
+export function checkSchedule({ intervalNs, durationNs }: Schedule): void {
+  if (intervalNs !== undefined && intervalNs < shortestIntervalNs) {
+    throw badInput("The interval is too short to keep.", "Make it 10us or more.");
+  }
+  if (durationNs === 0) throw badInput("The duration is 0.", "Make it longer, or leave it out.");
 }

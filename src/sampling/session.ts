@@ -80,6 +80,10 @@ export class Session {
     }
   }
 
+  get commandStarted(): boolean {
+    return this.#started && this.#child !== undefined;
+  }
+
   /** Waits for the command, if one was started, and gives its status as a shell reports it. */
   async exitStatus(): Promise<number | undefined> {
     return this.#started ? this.#child?.exited : undefined;

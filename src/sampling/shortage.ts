@@ -17,18 +17,28 @@ function missingFrom({ counters, events, metrics }: RunHeader): Missing[] {
   return found.filter((entry): entry is Missing => entry[1] !== undefined);
 }
 
+function sentence(missing: readonly Missing[], { detail }: Absence): string {
+  const alike = missing.filter(([, absent]) => absent.detail === detail);
+  const names = [...new Set(alike.map(([name]) => name))];
+  const listed = names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names;
+  return `Cannot count ${listed.join(", ")}: ${detail}.`;
+}
+
+/** A sentence for each cause of something missing. */
+export function shortages(header: RunHeader): string[] {
+  const missing = missingFrom(header);
+  const causes = new Map(missing.map(([, absent]) => [absent.detail, absent]));
+  return [...causes.values()].map((absent) => sentence(missing, absent));
+}
+
 function failure(opening: string, missing: readonly Missing[], otherwise: string): PmuError {
   // A refusal explains the most, and its remedy is the one that the user can act on.
-  const [, absent] =
-    missing.find(([, { reason }]) => reason === "not-permitted") ?? missing[0] ?? [];
-  if (!absent) return new PmuError("not-counted", { message: `${opening}.`, remedy: otherwise });
-  const names = [
-    ...new Set(missing.filter(([, it]) => it.reason === absent.reason).map(([n]) => n)),
-  ];
-  const listed = names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names;
-  return new PmuError(absent.reason === "not-permitted" ? "permission-denied" : "not-counted", {
-    message: `${opening}. Cannot count ${listed.join(", ")}: ${absent.detail}.`,
-    remedy: absent.remedy ?? otherwise,
+  const absences = missing.map(([, absent]) => absent);
+  const refusal = absences.find(({ reason }) => reason === "not-permitted");
+  const absent = refusal ?? absences[0];
+  return new PmuError(refusal ? "permission-denied" : "not-counted", {
+    message: absent ? `${opening}. ${sentence(missing, absent)}` : `${opening}.`,
+    remedy: absent?.remedy ?? otherwise,
   });
 }
 

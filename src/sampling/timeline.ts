@@ -16,6 +16,8 @@ export interface Timeline {
   /** `process.hrtime.bigint()` then. */
   readonly origin: bigint;
   readonly startedAtMs: number;
+  /** Nanoseconds since then. */
+  readonly nowNs: () => number;
   readonly simulated?: SimulatedTime;
 }
 
@@ -41,10 +43,8 @@ function simulatedTime(clock: ModelClock, origin: bigint, stepped: boolean): Sim
 export function startTimeline({ host, stepped = false }: System): Timeline {
   const origin = process.hrtime.bigint();
   const clock = host.simulation?.clock;
-  if (!clock) return { origin, startedAtMs: Date.now() };
-  return {
-    origin,
-    startedAtMs: clock.epochMs + clock.nowNs() / 1e6,
-    simulated: simulatedTime(clock, origin, stepped),
-  };
+  if (!clock) return { origin, startedAtMs: Date.now(), nowNs: () => elapsedNs(origin) };
+  const simulated = simulatedTime(clock, origin, stepped);
+  const startedAtMs = clock.epochMs + clock.nowNs() / 1e6;
+  return { origin, startedAtMs, nowNs: simulated.catchUp, simulated };
 }

@@ -1,0 +1,24 @@
+/**
+ * Program, sample and explain a Linux machine's CPU performance counters.
+ *
+ * @packageDocumentation
+ */
+
+export { PmuError, type PmuErrorCode } from "../errors/pmu-error.js";
+export type { MachineDescription, UnitDescription } from "../machine/describe.js";
+export type { Cpu } from "../model/machine.js";
+export type { Level, Place } from "../model/place.js";
+export type { MissingReason, Reason, Status, Value } from "../model/value.js";
+export type { Counts, NamedValue } from "./counts.js";
+export { describeMachine } from "./describe-machine.js";
+export { type Measurement, measure } from "./measure.js";
+export { type Monitor, openMonitor, type Reading } from "./monitor.js";
+export { openRecording, type Recording, type RecordingOptions } from "./open-recording.js";
+export type {
+  CountOptions,
+  SelectionOptions,
+  SimulatedMachine,
+  SystemOptions,
+  TargetOptions,
+} from "./options.js";
+export { type Recorded, type RecordOptions, record } from "./record.js";

@@ -1,0 +1,90 @@
+import { badInput } from "../errors/pmu-error.js";
+import { recordSession } from "../sampling/record-session.js";
+import { checkSchedule } from "../sampling/schedule.js";
+import { Session } from "../sampling/session.js";
+import { checkOptions, countShapes, type Shapes, timeOption } from "./check-options.js";
+import type { CountOptions } from "./options.js";
+import { prepare } from "./prepare.js";
+import { createRecordingFile } from "./recording-file.js";
+
+/** What to record. It ends with the first of `command`, `during`, `duration` and `signal`. */
+export interface RecordOptions extends CountOptions {
+  /** The file to write. Default: a new one in the current folder. */
+  readonly output?: string | undefined;
+  /** Replace `output` if it exists. */
+  readonly overwrite?: boolean | undefined;
+  /** Time between samples: `"10ms"`, or a number of milliseconds. Default: 1 s. */
+  readonly interval?: string | number | undefined;
+  readonly duration?: string | number | undefined;
+  /** A program and its arguments, to start. It is the default target; otherwise the machine is. */
+  readonly command?: readonly string[] | undefined;
+  /** Work to do once sampling has begun. Sampling goes on even if it blocks the event loop. */
+  readonly during?: (() => unknown) | undefined;
+  /** Finishes the recording. A command is left to run, and waited for. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** A finished recording. */
+export interface Recorded {
+  readonly path: string;
+  /** The command's status as a shell reports it, if there was a command. */
+  readonly exitStatus: number | undefined;
+}
+
+const recordShapes: Shapes<RecordOptions> = {
+  ...countShapes,
+  output: "a string",
+  overwrite: "true or false",
+  interval: "a string or a number",
+  duration: "a string or a number",
+  command: "a list of strings",
+  during: "a function",
+  signal: "an AbortSignal",
+};
+
+function checkEnd({ command, during, duration, signal, pids, tids }: RecordOptions): void {
+  if (command?.length === 0) throw badInput("The command is empty.", "Name a program in it.");
+  if ([command, during, duration, signal, pids, tids].some((end) => end !== undefined)) return;
+  throw badInput(
+    "Nothing would end this recording.",
+    "Give `command`, `during`, `duration` or `signal`.",
+  );
+}
+
+/**
+ * Samples into a file, and resolves when that is finished. An exception from `during` passes
+ * through after that. Fails if nothing at all can be counted.
+ *
+ * @example
+ * ```ts
+ * const { path } = await record({ command: ["make", "-j8"], interval: "100ms" });
+ * console.log(await (await openRecording(path)).totals());
+ * ```
+ */
+export async function record(options: RecordOptions): Promise<Recorded> {
+  checkOptions(options, recordShapes);
+  checkEnd(options);
+  const { command, during, signal, interval = "1s", duration, strict } = options;
+  const schedule = {
+    intervalNs: timeOption(interval, "interval"),
+    durationNs: duration === undefined ? undefined : timeOption(duration, "duration"),
+  };
+  checkSchedule(schedule);
+  const { system, plan } = await prepare(options, command ? "command" : "system");
+  let session: Session | undefined;
+  let work: Promise<unknown> | undefined;
+  try {
+    const launch = command && { command };
+    session = new Session(system, plan, { ...schedule, launch, signal, strict, realTime: !!during });
+    const file = createRecordingFile(options.output, options.overwrite ?? false);
+    await recordSession(session, file, (stop) => {
+      work = during && Promise.resolve().then(during);
+      work?.then(stop, stop);
+    });
+    await work;
+    return { path: file.path, exitStatus: await session.exitStatus() };
+  } finally {
+    session?.close();
+    system.host.close();
+  }
+}

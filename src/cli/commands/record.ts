@@ -1,0 +1,40 @@
+import { createRecordingFile } from "../../api/recording-file.js";
+import type { RunHeader } from "../../model/run.js";
+import { recordSession } from "../../sampling/record-session.js";
+import { shortages } from "../../sampling/shortage.js";
+import type { Command } from "../command.js";
+import { isEndless, measuringFlags, prepareJob, runSession } from "../measuring.js";
+import { stderr, warn } from "../sink.js";
+
+/** Said at the start: nobody should learn after a long run that it lacks what they wanted. */
+function announce(header: RunHeader): void {
+  if (header.simulated) warn(`Recording the simulated machine ${header.simulated}.`);
+  for (const shortage of shortages(header)) warn(shortage);
+}
+
+export const command: Command = {
+  operands: "[-- COMMAND...]",
+  runsCommand: true,
+  about:
+    "It samples every second, unless -I says otherwise, into a new file, unless -o names one.\n" +
+    "Ctrl-C and SIGTERM finish the recording. After SIGKILL all but the last second still opens.",
+  flags: [...measuringFlags, "output", "overwrite"],
+  examples: [
+    ["pmukit record -o run.pmk -- ./app", "Record a command; then `pmukit report run.pmk`"],
+    ["pmukit record -a -m summary,memory -I 100ms --duration 1m", "A minute of the whole machine"],
+  ],
+
+  async run(invocation) {
+    const { flags } = invocation;
+    const job = await prepareJob(invocation, flags.interval ?? "1s");
+    return runSession(job, async (session) => {
+      const file = createRecordingFile(flags.output, flags.overwrite ?? false);
+      announce(session.header);
+      if (isEndless(job) && stderr.terminal) warn(`Recording to ${file.path} until Ctrl-C.`);
+      await recordSession(session, file);
+      if (flags.output === undefined || stderr.terminal) {
+        warn(`Wrote ${file.path}. Read it with \`pmukit report\`.`);
+      }
+    });
+  },
+};

@@ -1,0 +1,108 @@
+import { checkLevel } from "../../analysis/levels.js";
+import { intervals, totals } from "../../analysis/read-run.js";
+import { combineRepeats } from "../../analysis/repeats.js";
+import { requireValues } from "../../analysis/strict.js";
+import type { Row, Totals } from "../../analysis/summary.js";
+import { badInput } from "../../errors/pmu-error.js";
+import { interruption } from "../../host/child.js";
+import type { Level } from "../../model/place.js";
+import { type Format, openFormat } from "../../output/format.js";
+import { liveRun } from "../../sampling/live-run.js";
+import type { Session } from "../../sampling/session.js";
+import type { Command, Invocation } from "../command.js";
+import type { FlagValues } from "../flags.js";
+import { isEndless, type Job, measuringFlags, prepareJob, runSession } from "../measuring.js";
+import { levelOption } from "../options.js";
+import { fileSink, type Sink, stderr, stdout, warn } from "../sink.js";
+
+interface Output {
+  readonly sink: Sink;
+  readonly format: Format;
+}
+
+function repeatOption({ flags, operands }: Invocation): number {
+  const { repeat, interval, duration } = flags;
+  if (repeat === undefined) return 1;
+  if (!/^[1-9]\d{0,5}$/.test(repeat)) {
+    throw badInput(`-r: "${repeat}" is not a number of runs.`, "Give one from 1 to 999999.");
+  }
+  if (interval !== undefined) {
+    throw badInput("-r gives the mean of totals, so it cannot go with -I.", "Choose one.");
+  }
+  if (operands.length === 0 && duration === undefined) {
+    throw badInput("-r has nothing to repeat.", "Give a command or --duration.");
+  }
+  return Number(repeat);
+}
+
+/** Opened last of all checks, so that bad input leaves no file behind. */
+async function openOutput(flags: FlagValues, session: Session): Promise<Output> {
+  checkLevel(session.open.layout, levelOption(flags));
+  const standard = session.header.command ? stderr : stdout;
+  const sink = flags.output === undefined ? standard : fileSink(flags.output, !!flags.overwrite);
+  const name = flags.json ? "json" : flags.csv ? "csv" : "table";
+  const colour = name === "table" && sink.colour;
+  return { sink, format: await openFormat(name, session.header, { colour }) };
+}
+
+function printIntervals(job: Job, flags: FlagValues, per: Level | undefined): Promise<number> {
+  return runSession(job, async (session) => {
+    const { sink, format } = await openOutput(flags, session);
+    sink.write(format.opening());
+    // Each row at its best: one interval without a value, as when a task sleeps, is no failure.
+    const best: Row[] = [];
+    for await (const interval of intervals(liveRun(session), { per })) {
+      sink.write(await format.interval(interval));
+      interval.values.forEach((row, index) => {
+        if (best[index]?.value == null) best[index] = row;
+      });
+    }
+    sink.close();
+    requireValues(best, !!flags.strict);
+  });
+}
+
+/** Repeats end early when a run fails or we are interrupted; the runs so far are still shown. */
+async function printTotals(job: Job, flags: FlagValues, per: Level | undefined, runs: number): Promise<number> {
+  const results: Totals[] = [];
+  let output: Output | undefined;
+  let status = 0;
+  for (let done = false; !done && status === 0; ) {
+    status = await runSession(job, async (session) => {
+      output ??= await openOutput(flags, session);
+      const latest = await totals(liveRun(session), { per });
+      results.push(latest);
+      const failed = await session.exitStatus();
+      done = results.length === runs || !!failed || !!job.options.signal?.aborted || !!interruption();
+      if (!done) return;
+      const result = flags.repeat ? { ...combineRepeats(results), complete: true } : latest;
+      output.sink.write(await output.format.totals(result));
+      output.sink.close();
+      requireValues(result.values, !!flags.strict);
+    });
+  }
+  return status;
+}
+
+export const command: Command = {
+  operands: "[-- COMMAND...]",
+  runsCommand: true,
+  about:
+    "It watches the command with all its children or, without one, the whole machine. Results go\n" +
+    "to standard error while a command owns standard output, and the exit status is the command's.",
+  flags: [...measuringFlags, "repeat", "per", "json", "csv", "output", "overwrite"],
+  examples: [
+    ["pmukit stat -- make -j8", "A summary of what a command does"],
+    ["pmukit stat -r 10 -e page-faults,instructions:u -- ./app", "Mean and spread of ten runs"],
+    ["pmukit stat -a -m memory --per socket -I 1s", "Memory traffic every second, until Ctrl-C"],
+  ],
+
+  async run(invocation) {
+    const { flags } = invocation;
+    const [per, runs] = [levelOption(flags), repeatOption(invocation)];
+    const job = await prepareJob(invocation);
+    if (flags.interval !== undefined) return printIntervals(job, flags, per);
+    if (isEndless(job) && stderr.terminal) warn("Counting until Ctrl-C.");
+    return printTotals(job, flags, per, runs);
+  },
+};

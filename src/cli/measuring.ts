@@ -1,0 +1,89 @@
+// What `stat` and `record` have in common.
+import type { CountOptions } from "../api/options.js";
+import { type Prepared, prepare } from "../api/prepare.js";
+import { inheritedDescriptors } from "../host/inheritance.js";
+import { parseDuration } from "../model/duration.js";
+import { checkSchedule } from "../sampling/schedule.js";
+import { Session, type SessionOptions } from "../sampling/session.js";
+import type { Invocation } from "./command.js";
+import { isClosedPipe, reportFailure } from "./failure.js";
+import { type FlagValues, selectionFlags, systemFlags, targetFlags } from "./flags.js";
+import { selectionOptions, systemOptions, targetOptions } from "./options.js";
+import { warn } from "./sink.js";
+
+export const measuringFlags = [
+  ...selectionFlags,
+  ...targetFlags,
+  "interval",
+  "duration",
+  "strict",
+  ...systemFlags,
+] as const;
+
+/** The status when the command succeeded but pmukit then failed. */
+const failedAfterwards = 125;
+
+/** A plan, and how to run it. */
+export interface Job extends Prepared {
+  readonly options: SessionOptions;
+}
+
+function countOptions(flags: FlagValues): CountOptions {
+  return { ...selectionOptions(flags), ...targetOptions(flags), ...systemOptions(flags) };
+}
+
+/** Without a command to pass them on to, these signals finish the run. A second one is fatal. */
+function stopSignal(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => controller.abort());
+  return controller.signal;
+}
+
+/** Checks the command line and plans what it asks for. Nothing is started yet. */
+export async function prepareJob(
+  { flags, operands }: Invocation,
+  interval: string | undefined = flags.interval,
+): Promise<Job> {
+  const { duration, strict } = flags;
+  const launch =
+    operands.length > 0
+      ? { command: operands, standIn: { descriptors: inheritedDescriptors() } }
+      : undefined;
+  const schedule = {
+    intervalNs: interval === undefined ? undefined : parseDuration(interval, "-I", "ms"),
+    durationNs: duration === undefined ? undefined : parseDuration(duration, "--duration"),
+  };
+  checkSchedule(schedule);
+  const prepared = await prepare(countOptions(flags), launch ? "command" : "system");
+  for (const note of prepared.plan.notes ?? []) warn(note);
+  const signal = launch ? undefined : stopSignal();
+  return { ...prepared, options: { ...schedule, launch, signal, strict } };
+}
+
+/**
+ * Opens a session, has `use` run it, and gives the status to exit with. Once the command has
+ * started it is always waited for, and its own failure counts for more than ours.
+ */
+export async function runSession(
+  { system, plan, options }: Job,
+  use: (session: Session) => Promise<void>,
+): Promise<number> {
+  const session = new Session(system, plan, options);
+  let failed = false;
+  try {
+    await use(session);
+  } catch (error) {
+    if (!session.commandStarted) throw error;
+    failed = !isClosedPipe(error);
+    if (failed) reportFailure(error);
+  } finally {
+    session.close();
+  }
+  return (await session.exitStatus()) || (failed ? failedAfterwards : 0);
+}
+
+/** Whether only a signal will end it. */
+export function isEndless({ options, plan }: Job): boolean {
+  const endsByItself = plan.target.kind === "process" || plan.target.kind === "thread";
+  return !options.launch && options.durationNs === undefined && !endsByItself;
+}
