@@ -75,7 +75,13 @@ export async function record(options: RecordOptions): Promise<Recorded> {
   let work: Promise<unknown> | undefined;
   try {
     const launch = command && { command };
-    session = new Session(system, plan, { ...schedule, launch, signal, strict, realTime: !!during });
+    session = new Session(system, plan, {
+      ...schedule,
+      launch,
+      signal,
+      strict,
+      realTime: !!during,
+    });
     const file = createRecordingFile(options.output, options.overwrite ?? false);
     await recordSession(session, file, (stop) => {
       work = during && Promise.resolve().then(during);

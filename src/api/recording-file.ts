@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { badInput } from "../errors/pmu-error.js";
 import { createFile } from "../host/output-file.js";
 
 /** A name from the local time, such as `pmukit-20261225-143000.pmk`, that no file has yet. */
@@ -16,6 +17,7 @@ export function createRecordingFile(
   output: string | undefined,
   overwrite: boolean,
 ): { readonly fd: number; readonly path: string } {
+  if (output === "-") throw badInput("A recording needs a path, not -.", "Name a file or a pipe.");
   const path = output ?? freshName();
   return { fd: createFile(path, overwrite && output !== undefined), path };
 }

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { badInput } from "../errors/pmu-error.js";
 import { addon } from "../host/addon.js";
 import type { Host } from "../host/host.js";
@@ -12,13 +12,8 @@ export const steppedHosts = new WeakMap<SimulatedMachine, Host>();
 
 function checkFolder(path: string | undefined, what: string): void {
   if (path === undefined) return;
-  let isFolder = false;
-  try {
-    isFolder = statSync(path).isDirectory();
-  } catch {
-    // Told apart below no further: the remedy is the same.
-  }
-  if (!isFolder) throw badInput(`The ${what} ${path} is not a folder.`, "Check the path.");
+  if (existsSync(path) && statSync(path).isDirectory()) return;
+  throw badInput(`The ${what} ${path} is not a folder.`, "Check the path.");
 }
 
 async function openHost({ root, simulate }: SystemOptions): Promise<Host> {

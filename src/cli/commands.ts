@@ -30,6 +30,10 @@ export const commands: readonly CommandEntry[] = [
   },
   // machine
   // list, explain
-  // doctor
+  {
+    name: "doctor",
+    summary: "Test what can be counted here, and say how to fix the rest",
+    load: () => import("./commands/doctor.js"),
+  },
   // events
 ];

@@ -1,4 +1,5 @@
-import type { SystemOptions } from "../api/options.js";
+import { allLevels } from "../analysis/levels.js";
+import type { SelectionOptions, SystemOptions, TargetOptions } from "../api/options.js";
 import { didYouMean } from "../errors/nearest.js";
 import { badInput } from "../errors/pmu-error.js";
 import type { Level } from "../model/place.js";
@@ -9,24 +10,35 @@ export function systemOptions(flags: FlagValues): SystemOptions {
   return { root: flags.root, simulate: flags.simulate, eventPath: flags["event-path"] };
 }
 
-const levels: readonly Level[] = [
-  "cpu",
-  "core",
-  "l3",
-  "kind",
-  "die",
-  "socket",
-  "node",
-  "unit",
-  "controller",
-  "channel",
-  "thread",
-  "cgroup",
-  "host",
-];
+/** `-e`, `--event-file` and `-m`. */
+export function selectionOptions(flags: FlagValues): SelectionOptions {
+  return { events: flags.event, eventFiles: flags["event-file"], metrics: flags.metric };
+}
+
+const items = (lists: readonly string[] | undefined): string[] | undefined =>
+  lists?.flatMap((list) => list.split(",")).map((item) => item.trim());
+
+function ids(lists: readonly string[] | undefined, flag: string): number[] | undefined {
+  return items(lists)?.map((item) => {
+    if (/^[1-9]\d{0,8}$/.test(item)) return Number(item);
+    throw badInput(`${flag}: "${item}" is not an id.`, `Give numbers, such as ${flag} 812,1040.`);
+  });
+}
+
+/** `-a`, `-C`, `-p`, `-t` and `-G`. */
+export function targetOptions(flags: FlagValues): TargetOptions {
+  return {
+    scope: flags["all-cpus"] && "system",
+    cpus: flags.cpus,
+    pids: ids(flags.pid, "-p"),
+    tids: ids(flags.tid, "-t"),
+    cgroups: items(flags.cgroup),
+  };
+}
 
 /** The level that `--per` names. */
 export function levelOption(flags: FlagValues): Level | undefined {
+  const levels = allLevels();
   const typed = flags.per?.toLowerCase();
   const level = levels.find((candidate) => candidate === typed);
   if (typed === undefined || level) return level;

@@ -1,13 +1,6 @@
 // What this process was started with, so that a command can be started with the same.
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-
-function targetOf(fd: number): string | undefined {
-  try {
-    return readlinkSync(`/proc/self/fd/${fd}`);
-  } catch {
-    return undefined;
-  }
-}
+import { readdirSync, readFileSync } from "node:fs";
+import { descriptorTarget } from "./processes.js";
 
 /**
  * The descriptors that we were given, such as make's job server or MPI's socket. Node marks them
@@ -16,7 +9,7 @@ function targetOf(fd: number): string | undefined {
  */
 export function inheritedDescriptors(): number[] {
   const open = readdirSync("/proc/self/fd")
-    .map((name) => ({ fd: Number(name), target: targetOf(Number(name)) }))
+    .map((name) => ({ fd: Number(name), target: descriptorTarget("self", Number(name)) }))
     .sort((a, b) => a.fd - b.fd);
   const isNameless = (target = ""): boolean => target.startsWith("anon_inode:");
   const nodesFirst = open.find(({ fd, target }) => fd > 2 && isNameless(target))?.fd ?? 3;

@@ -1,4 +1,5 @@
 // Process ids and limits belong to our own namespace, so these never look under another root.
+import { readlinkSync } from "node:fs";
 import { parseCpuList } from "../bits/cpu-list.js";
 import { filesUnder } from "./system-files.js";
 
@@ -53,4 +54,31 @@ export function hasCapability(name: keyof typeof capabilityBits): boolean {
 export function descriptorBudget(): { readonly limit: number; readonly used: number } {
   const limit = /^Max open files\s+(\d+)/m.exec(own.read("/proc/self/limits") ?? "")?.[1];
   return { limit: Number(limit ?? Infinity), used: own.list("/proc/self/fd")?.length ?? 0 };
+}
+
+/** The CPU that the calling thread last ran on. */
+export function currentCpu(): number {
+  const stat = own.read("/proc/thread-self/stat") ?? "";
+  return Number(stat.slice(stat.lastIndexOf(")") + 2).split(" ")[36]);
+}
+
+/** What a descriptor stands for, as /proc shows it; undefined if it is closed or hidden from us. */
+export function descriptorTarget(pid: number | "self", fd: number): string | undefined {
+  try {
+    return readlinkSync(`/proc/${pid}/fd/${fd}`);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Other processes that have perf events open, as far as we may see, as `name (pid)`. */
+export function otherPerfUsers(): string[] {
+  const usesPerf = (pid: number): boolean =>
+    (own.list(`/proc/${pid}/fd`) ?? []).some(
+      (fd) => descriptorTarget(pid, Number(fd)) === "anon_inode:[perf_event]",
+    );
+  return (own.list("/proc") ?? [])
+    .map(Number)
+    .filter((pid) => pid > 0 && pid !== process.pid && usesPerf(pid))
+    .map((pid) => `${statusField(pid, "Name")} (${pid})`);
 }

@@ -38,8 +38,9 @@ function repeatOption({ flags, operands }: Invocation): number {
 /** Opened last of all checks, so that bad input leaves no file behind. */
 async function openOutput(flags: FlagValues, session: Session): Promise<Output> {
   checkLevel(session.open.layout, levelOption(flags));
-  const standard = session.header.command ? stderr : stdout;
-  const sink = flags.output === undefined ? standard : fileSink(flags.output, !!flags.overwrite);
+  const { output, overwrite = false } = flags;
+  const standard = session.header.command && output !== "-" ? stderr : stdout;
+  const sink = output === undefined || output === "-" ? standard : fileSink(output, overwrite);
   const name = flags.json ? "json" : flags.csv ? "csv" : "table";
   const colour = name === "table" && sink.colour;
   return { sink, format: await openFormat(name, session.header, { colour }) };
@@ -63,7 +64,12 @@ function printIntervals(job: Job, flags: FlagValues, per: Level | undefined): Pr
 }
 
 /** Repeats end early when a run fails or we are interrupted; the runs so far are still shown. */
-async function printTotals(job: Job, flags: FlagValues, per: Level | undefined, runs: number): Promise<number> {
+async function printTotals(
+  job: Job,
+  flags: FlagValues,
+  per: Level | undefined,
+  runs: number,
+): Promise<number> {
   const results: Totals[] = [];
   let output: Output | undefined;
   let status = 0;
@@ -73,7 +79,8 @@ async function printTotals(job: Job, flags: FlagValues, per: Level | undefined, 
       const latest = await totals(liveRun(session), { per });
       results.push(latest);
       const failed = await session.exitStatus();
-      done = results.length === runs || !!failed || !!job.options.signal?.aborted || !!interruption();
+      done =
+        results.length === runs || !!failed || !!job.options.signal?.aborted || !!interruption();
       if (!done) return;
       const result = flags.repeat ? { ...combineRepeats(results), complete: true } : latest;
       output.sink.write(await output.format.totals(result));

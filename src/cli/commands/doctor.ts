@@ -1,0 +1,46 @@
+import { openSystem } from "../../api/system.js";
+import { renderTable, type TableRow } from "../../output/table.js";
+import type { Style } from "../../output/text.js";
+import type { Command } from "../command.js";
+import { examine } from "../doctor/examine.js";
+import type { Finding } from "../doctor/finding.js";
+import { patientOf } from "../doctor/trial.js";
+import { systemOptions } from "../options.js";
+import { stdout } from "../sink.js";
+
+const styles: Readonly<Record<Finding["status"], Style>> = {
+  ok: "green",
+  limited: "yellow",
+  problem: "red",
+  untested: "dim",
+};
+
+function rowsOf({ name, status, text, remedy }: Finding): TableRow[] {
+  const row = [{ text: status, style: styles[status] }, name, text];
+  return remedy ? [row, ["", "", { text: `Fix: ${remedy}`, style: "bold" }]] : [row];
+}
+
+export const command: Command = {
+  about:
+    "It opens real events and counts a loop of known length; it changes nothing. The exit status\n" +
+    "is 1 if a check finds a problem, and 0 if the machine is merely limited.",
+  flags: ["json", "root", "simulate"],
+  examples: [
+    ["pmukit doctor", "Why is something missing?"],
+    ["pmukit doctor --json", "The same for a script or a bug report"],
+  ],
+
+  async run({ flags }) {
+    const system = await openSystem(systemOptions(flags));
+    const { simulation } = system.host;
+    const checks = examine(patientOf(system));
+    if (flags.json) {
+      stdout.write(`${JSON.stringify({ schema: 1, simulated: !!simulation, checks })}\n`);
+    } else {
+      const label = simulation ? [{ line: `SIMULATED machine ${simulation.name}` }] : [];
+      const rows = [...label, ...checks.flatMap(rowsOf)];
+      stdout.write(await renderTable([{}, {}, {}], rows, { colour: stdout.colour }));
+    }
+    return checks.some(({ status }) => status === "problem") ? 1 : 0;
+  },
+};
