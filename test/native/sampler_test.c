@@ -1,0 +1,186 @@
+/* Runs the real threads over counters in a file, and decodes all that reaches the sink. */
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../../native/crc32.h"
+#include "../../native/encoding.h"
+#include "../../native/sampler.h"
+#include "../../native/threads.h"
+#include "check.h"
+
+enum { LANES = 4, MOST_SAMPLES = 100000, MS = 1000000 };
+
+struct sample {
+  uint64_t tick;
+  int64_t base_ns;
+  int blocks_read;
+};
+
+static struct capture {
+  struct sample samples[MOST_SAMPLES];
+  _Atomic size_t count;
+  int key_chunks;
+  uint64_t values[LANES];
+  bool known[LANES];
+  _Atomic bool stalled;
+  int fail_with;
+  _Atomic int ends;
+  int end_error;
+} capture;
+
+static int counters;
+
+static uint64_t get(const uint8_t **at) {
+  uint64_t value = 0;
+  for (int shift = 0;; shift += 7) {
+    value |= (uint64_t)(**at & 0x7f) << shift;
+    if (*(*at)++ < 0x80) return value;
+  }
+}
+
+static int64_t get_signed(const uint8_t **at) {
+  const uint64_t value = get(at);
+  return (int64_t)(value >> 1 ^ -(value & 1));
+}
+
+static void decode_sample(const uint8_t **at) {
+  struct sample *sample = &capture.samples[capture.count];
+  sample->tick = get(at);
+  sample->base_ns = (int64_t)get(at);
+  for (int block = 0; block < LANES; block++) {
+    const uint8_t head = *(*at)++;
+    if (head == STATE_SKIPPED) continue;
+    CHECK((head & 7) == STATE_READ);
+    if (head & 8) capture.values[block] = 0, capture.known[block] = true;
+    CHECK(capture.known[block]);
+    CHECK(get_signed(at) >= 0); /* never read before its deadline */
+    get(at), get(at);
+    capture.values[block] += (uint64_t)get_signed(at);
+    CHECK(capture.values[block] == 1000u + (unsigned)block);
+    sample->blocks_read++;
+  }
+  CHECK(++capture.count < MOST_SAMPLES);
+}
+
+static int take_chunk(void *context, const uint8_t *chunk, size_t bytes) {
+  (void)context;
+  while (capture.stalled) usleep(1000);
+  if (capture.fail_with) return capture.fail_with;
+  uint32_t head[9];
+  memcpy(head, chunk, sizeof head);
+  CHECK(head[8] == crc32_of(chunk, 32) && head[2] == bytes - 36);
+  CHECK(head[3] == crc32_of(chunk + 36, head[2]) && head[4] == capture.count);
+  if (chunk[5] & 2) capture.key_chunks++, memset(capture.known, 0, sizeof capture.known);
+  const uint8_t *at = chunk + 36;
+  while (at < chunk + bytes) decode_sample(&at);
+  CHECK(at == chunk + bytes);
+  return 0;
+}
+
+static void take_end(void *context, int error) {
+  (void)context;
+  capture.end_error = error;
+  capture.ends++;
+}
+
+static struct sampler *start(int64_t interval_ns, int64_t duration_ns, size_t ring_samples) {
+  memset(&capture, 0, sizeof capture);
+  /* The last two CPUs do not exist, which is how one that a cpuset forbids behaves. */
+  const int cpus[LANES] = {-1, 0, 4000, 100000};
+  struct block blocks[LANES];
+  for (int i = 0; i < LANES; i++) blocks[i] = (struct block){counters, 32 * i, 1, cpus[i], NULL};
+  const struct sampler_config config = {blocks, LANES, monotonic_ns(), interval_ns, duration_ns,
+                                        3, 10, ring_samples, {take_chunk, take_end, NULL}};
+  struct sampler *sampler;
+  CHECK(sampler_create(&config, &sampler) == 0);
+  return sampler;
+}
+
+static const struct demand NOW = {0, -1, false}, LAST = {0, -1, true};
+
+static const struct sample *finish(struct sampler *sampler) {
+  while (!capture.ends) usleep(1000);
+  sampler_destroy(sampler);
+  CHECK(capture.ends == 1);
+  return capture.count ? &capture.samples[capture.count - 1] : NULL;
+}
+
+static void deadlines_count_from_the_start(void) {
+  struct sampler *sampler = start(MS, 200 * MS, 1000);
+  sampler_sample(sampler, NOW);
+  const struct sample *last = finish(sampler);
+  CHECK(last->tick == 200 && last->blocks_read == LANES && capture.key_chunks > 1);
+  for (size_t i = 1; i < capture.count; i++) {
+    const struct sample *sample = &capture.samples[i];
+    CHECK(sample->tick > sample[-1].tick);
+    CHECK(sample->base_ns == capture.samples[0].base_ns + (int64_t)sample->tick * MS);
+  }
+}
+
+static void demands_among_deadlines_reach_every_lane(void) {
+  struct sampler *sampler = start(MS / 10, 0, 100000);
+  for (int i = 0; i < 300; i++) {
+    CHECK(sampler_sample(sampler, NOW));
+    usleep((unsigned)(i % 7) * 40);
+  }
+  sampler_sample(sampler, LAST);
+  finish(sampler);
+  int demanded = 0;
+  for (size_t i = 0; i < capture.count; i++) {
+    if (capture.samples[i].tick == 0) demanded += capture.samples[i].blocks_read == LANES;
+  }
+  CHECK(demanded == 301);
+}
+
+static void a_stalled_sink_costs_samples_but_never_the_last(void) {
+  struct sampler *sampler = start(MS / 10, 0, 4);
+  capture.stalled = true;
+  while (sampler_sample(sampler, NOW)) usleep(1000);
+  usleep(50000);
+  CHECK(sampler_sample(sampler, LAST));
+  capture.stalled = false;
+  const struct sample *last = finish(sampler);
+  CHECK(last->tick == 0 && last->blocks_read == LANES && capture.count < 200);
+  CHECK(last->base_ns - capture.samples[0].base_ns >= 50 * MS);
+}
+
+static void a_simulated_clock_names_tick_and_time(void) {
+  struct sampler *sampler = start(0, 0, 4);
+  for (uint64_t tick = 0; tick <= 500; tick++) {
+    while (!sampler_sample(sampler, (struct demand){tick, (int64_t)tick * 7, tick == 500})) usleep(100);
+  }
+  const struct sample *last = finish(sampler);
+  CHECK(capture.count == 501 && last->tick == 500 && last->base_ns == 3500);
+  CHECK(capture.key_chunks == 51);
+}
+
+static void a_failing_sink_ends_the_run(void) {
+  struct sampler *sampler = start(MS, 0, 100);
+  capture.fail_with = -ENOSPC;
+  sampler_sample(sampler, NOW);
+  while (!capture.ends) usleep(1000);
+  CHECK(sampler_sample(sampler, LAST));
+  CHECK(finish(sampler) == NULL && capture.end_error == -ENOSPC);
+}
+
+static void it_can_be_destroyed_at_any_moment(void) {
+  for (unsigned turn = 0; turn < 40; turn++) {
+    struct sampler *sampler = start(MS / 10, 0, 16);
+    if (turn % 2) sampler_sample(sampler, NOW);
+    usleep(turn * 20);
+    sampler_destroy(sampler);
+    CHECK(capture.ends == 1);
+  }
+}
+
+int main(void) {
+  counters = memfd_create("counters", 0);
+  for (uint64_t i = 0; i < LANES; i++) CHECK(write(counters, (uint64_t[]){1, 5, 5, 1000 + i}, 32) == 32);
+  RUN(deadlines_count_from_the_start);
+  RUN(demands_among_deadlines_reach_every_lane);
+  RUN(a_stalled_sink_costs_samples_but_never_the_last);
+  RUN(a_simulated_clock_names_tick_and_time);
+  RUN(a_failing_sink_ends_the_run);
+  RUN(it_can_be_destroyed_at_any_moment);
+}
