@@ -9,8 +9,27 @@ export type { MachineDescription, UnitDescription } from "../machine/describe.js
 export type { Cpu } from "../model/machine.js";
 export type { Level, Place } from "../model/place.js";
 export type { MissingReason, Reason, Status, Value } from "../model/value.js";
+export type {
+  EventField,
+  ExplainedEvent,
+  ExplainedGroup,
+  ExplainedMetric,
+  Explanation,
+  Privilege,
+} from "../plan/explanation.js";
+export type {
+  Availability,
+  EventEntry,
+  ListedEvent,
+  ListedMetric,
+  Listing,
+  MachineLabel,
+  MetricEntry,
+} from "../plan/listing.js";
 export type { Counts, NamedValue } from "./counts.js";
 export { describeMachine } from "./describe-machine.js";
+export { type ExplainOptions, explain } from "./explain.js";
+export { type ListOptions, listEvents } from "./list-events.js";
 export { type Measurement, measure } from "./measure.js";
 export { type Monitor, openMonitor, type Reading } from "./monitor.js";
 export { openRecording, type Recording, type RecordingOptions } from "./open-recording.js";

@@ -38,12 +38,18 @@ async function openHost({ root, simulate }: SystemOptions): Promise<Host> {
   return realHost(root);
 }
 
+/** The folder of vendors' lists that options, or else the environment, name. */
+export function eventPathOf(options: SystemOptions): string | undefined {
+  const eventPath = options.eventPath ?? (process.env.PMUKIT_EVENT_PATH || undefined);
+  checkFolder(eventPath, "event path");
+  return eventPath;
+}
+
 /** Finds the machine that options, or else the environment, name. The caller closes its host. */
 export async function openSystem(options: SystemOptions): Promise<System> {
   const { env } = process;
   const chosen = options.root !== undefined || options.simulate !== undefined;
-  const eventPath = options.eventPath ?? (env.PMUKIT_EVENT_PATH || undefined);
-  checkFolder(eventPath, "event path");
+  const eventPath = eventPathOf(options);
   const host = await openHost(
     chosen
       ? options

@@ -5,6 +5,8 @@ export interface Invocation {
   readonly flags: FlagValues;
   /** Files, patterns, or the command to measure with its own arguments. */
   readonly operands: readonly string[];
+  /** How many operands came before `--`, for a command that takes names and a command too. */
+  readonly dashesAt?: number | undefined;
 }
 
 /** One of pmukit's commands. */

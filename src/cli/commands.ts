@@ -29,7 +29,16 @@ export const commands: readonly CommandEntry[] = [
     load: () => import("./commands/export.js"),
   },
   // machine
-  // list, explain
+  {
+    name: "list",
+    summary: "Search events and metrics, and see which work here",
+    load: () => import("./commands/list.js"),
+  },
+  {
+    name: "explain",
+    summary: "Show how events and metrics would be counted",
+    load: () => import("./commands/explain.js"),
+  },
   {
     name: "doctor",
     summary: "Test what can be counted here, and say how to fix the rest",

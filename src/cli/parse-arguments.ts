@@ -43,6 +43,7 @@ export function parseArguments(
 ): Invocation | "help" {
   const given: Given = {};
   const operands: string[] = [];
+  let dashesAt: number | undefined;
   const seeHelp = `See \`pmukit ${name} --help\`.`;
   for (const token of tokenize(command, args)) {
     if (token.kind === "option") {
@@ -59,11 +60,13 @@ export function parseArguments(
       break;
     } else if (token.kind === "positional") {
       operands.push(token.value);
+    } else {
+      dashesAt = operands.length;
     }
   }
   if (operands.length > 0 && !command.operands) {
     throw badInput(`\`pmukit ${name}\` takes no argument, but got "${operands[0]}".`, seeHelp);
   }
   if (given.json && given.csv) throw badInput("Both --json and --csv are given.", "Choose one.");
-  return { flags: given, operands };
+  return { flags: given, operands, dashesAt };
 }

@@ -36,7 +36,20 @@ export function hardwareConflict(
 
 function countersSuffice(constraints: readonly Constraint[], counters: CounterSet): boolean {
   if (constraints.length > counters.general + counters.fixed.length) return false;
-  return canMatch(constraints.map((constraint) => countersFor(constraint, counters)));
+  const choicesOf = (paired: boolean): number[][] =>
+    constraints
+      .filter((constraint) => Boolean(constraint.paired) === paired)
+      .map((constraint) => countersFor(constraint, counters));
+  const [pairs, singles] = [choicesOf(true), choicesOf(false)];
+  // A matching cannot give one event two counters, so each place for the few pairs is tried.
+  const place = (index: number, taken: readonly number[]): boolean => {
+    const isOpen = (counter: number): boolean =>
+      counter < counters.general && !taken.includes(counter);
+    const starts = pairs[index]?.filter((start) => isOpen(start) && isOpen(start + 1));
+    if (!starts) return canMatch(singles.map((choices) => choices.filter(isOpen)));
+    return starts.some((start) => place(index + 1, [...taken, start, start + 1]));
+  };
+  return place(0, []);
 }
 
 /** General counters keep their numbers; fixed counter N is -1 - N. */

@@ -179,9 +179,9 @@ function mayMerge(wants: readonly Want[], pool: Pool, bundles: readonly Bundle[]
 
 function shapeOf({ encoding: { constraint }, pool }: Want): string {
   if (pool.role === "software") return "";
-  const { general, fixed, free, alone, extra, filter } = constraint;
+  const { general, fixed, free, alone, paired, extra, filter } = constraint;
   const registers = `${extra?.registers} ${extra?.value} ${filter?.mask} ${filter?.value}`;
-  return `${general} ${fixed} ${free} ${alone} ${registers}`;
+  return `${general} ${fixed} ${free} ${alone} ${paired} ${registers}`;
 }
 
 /** The first want of each key. */

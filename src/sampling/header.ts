@@ -10,7 +10,8 @@ function named(one: string, several: string, items: readonly unknown[], list?: s
   return `${items.length === 1 ? one : several} ${list ?? items.join(", ")}`;
 }
 
-function describeTarget(target: Target, machine: Machine): string {
+/** What is watched, in words. */
+export function describeTarget(target: Target, machine: Machine): string {
   if (target.kind === "command") return "the command";
   if (target.kind === "process") return named("process", "processes", target.pids);
   if (target.kind === "thread") {

@@ -30,8 +30,13 @@ function fitsByBruteForce(events: Constraint[], { general, fixed, watchdog }: Ha
   ]);
   const placed = some(choices(counters), (chosen) => {
     const othersOnGeneral = (at: number) => chosen.some((c, i) => i !== at && c[0] === "g");
+    const seconds = chosen.flatMap((c, at) =>
+      all[at]?.paired ? `general ${Number(c[8]) + 1}` : [],
+    );
     return (
-      new Set(chosen).size === all.length && all.every((e, at) => !e.alone || !othersOnGeneral(at))
+      !seconds.includes(`general ${general}`) &&
+      new Set([...chosen, ...seconds]).size === all.length + seconds.length &&
+      all.every((e, at) => !e.alone || !othersOnGeneral(at))
     );
   });
   const extras = all.flatMap((one) => one.extra ?? []);
@@ -66,6 +71,7 @@ const constraint: fc.Arbitrary<Constraint> = fc.oneof(
   { weight: 5, arbitrary: fc.record({ general: counterList }) },
   fc.record({ fixed: fc.nat(1), general: fc.constant([]) }, { requiredKeys: ["fixed"] }),
   fc.constant({ free: true }),
+  fc.constant({ paired: true, general: [0, 2] }),
   fc.record({ alone: fc.constant(true), general: counterList }, { requiredKeys: ["alone"] }),
   {
     weight: 2,

@@ -1,0 +1,25 @@
+import { listNames } from "../plan/list-names.js";
+import type { Listing } from "../plan/listing.js";
+import { checkOptions, systemShapes } from "./check-options.js";
+import { inspect } from "./inspection.js";
+import type { SystemOptions } from "./options.js";
+
+/** Which names to list, and for which machine. */
+export interface ListOptions extends SystemOptions {
+  /**
+   * Words that must all occur in a name, its PMU or set, or its description, in any letter case.
+   * A word with `*` must match the whole name. Default: everything.
+   */
+  readonly pattern?: string | undefined;
+  /** Another CPU than this one, such as `GenuineIntel-6-55-4`. */
+  readonly cpu?: string | undefined;
+}
+
+/** The events and metrics that have a name, and which of them work: `pmukit list --json`. */
+export async function listEvents(options: ListOptions = {}): Promise<Listing> {
+  checkOptions(options, { ...systemShapes, pattern: "a string", cpu: "a string" });
+  return inspect(options, ({ label, context, probe }) => ({
+    ...label,
+    ...listNames(options.pattern ?? "", context, probe),
+  }));
+}

@@ -1,0 +1,138 @@
+import type {
+  ExplainedEvent,
+  ExplainedGroup,
+  ExplainedMetric,
+  Explanation,
+} from "../plan/explanation.js";
+import { formatCount, formatInteger } from "./numbers.js";
+import { machineLine, pageWidth, paragraph, section, whyNot, wrap } from "./paragraph.js";
+import { renderTable, type TableRow } from "./table.js";
+import { listInWords, paint, type RenderOptions } from "./text.js";
+
+/** What the `type` of an event means, where it is the kernel's own and not a PMU's. */
+const typeNames: Readonly<Record<number, string>> = {
+  0: "generic hardware event",
+  1: "software event",
+  2: "tracepoint",
+  3: "generic cache event",
+};
+
+/** An explanation for people to read. */
+export async function explanationText(
+  explanation: Explanation,
+  options: RenderOptions,
+): Promise<string> {
+  const { target, events, metrics, groups, notes } = explanation;
+  const named = events.filter((event) => !event.implied);
+  const blocks = await Promise.all(named.map((event) => eventBlock(event, options)));
+  const implied = events.filter((event) => event.implied);
+  return [
+    machineLine(explanation, `, watching ${target}`, options),
+    section("Events", blocks.join("\n"), options),
+    section("Metrics", metrics.map((metric) => metricBlock(metric, options)).join("\n"), options),
+    section("Events for the metrics", await impliedTable(implied, options), options),
+    section("Groups", await groupTable(groups, options), options),
+    section("Needs", needs(explanation, options), options),
+    section("Notes", notes.map((note) => paragraph(note, 2, undefined, options)).join(""), options),
+  ].join("");
+}
+
+function heading(name: string, aside: readonly unknown[], options: RenderOptions): string {
+  const words = aside.filter(Boolean).join(", ");
+  return `  ${paint(name, "cyan", options)}${words && `  ${paint(words, "dim", options)}`}\n`;
+}
+
+function inGroups(groups: readonly number[]): string {
+  const numbers = groups.map((group) => `${group + 1}`);
+  return numbers.length === 0
+    ? ""
+    : `group${numbers.length > 1 ? "s" : ""} ${listInWords(numbers, 6)}`;
+}
+
+function configWords({ type, config, config1, config2 }: ExplainedEvent): string {
+  const words = `config ${config}${config1 === "0x0" ? "" : `, config1 ${config1}`}`;
+  if (type === undefined) return `${words}${config2 ? `, config2 ${config2}` : ""}`;
+  return `type ${type} (${typeNames[type] ?? "by number"}), ${words}`;
+}
+
+async function eventBlock(event: ExplainedEvent, options: RenderOptions): Promise<string> {
+  const { name, pmu, unit, description = "", fields, flags, needs, partial } = event;
+  const line = (text: string): string => paragraph(text, 4, undefined, options);
+  const rows = fields.map(
+    ({ name, value, bits }): TableRow => [name, value, { text: bits, style: "dim" }],
+  );
+  return [
+    heading(name, [pmu, unit && `in ${unit}`, inGroups(event.groups)], options),
+    line(description),
+    event.config === null ? "" : line([configWords(event), ...flags].join(", ")),
+    await renderTable([{ gap: 6 }, { align: "right" }, {}], rows, options),
+    needs.length > 0 ? line(`Needs ${listInWords(needs)}.`) : "",
+    partial ? paragraph(`Partial: ${partial}.`, 4, "yellow", options) : "",
+    event.available ? "" : paragraph(`Missing: ${whyNot(event)}`, 4, "yellow", options),
+  ].join("");
+}
+
+function metricBlock(metric: ExplainedMetric, options: RenderOptions): string {
+  const { name, kind, unit, share, description = "", formula } = metric;
+  const aside = [kind && `${kind} cores`, share ? "share" : unit, inGroups(metric.groups)];
+  const lines = wrap(formula ?? "", pageWidth - 6);
+  return [
+    heading(name, aside, options),
+    paragraph(description, 4, undefined, options),
+    ...lines.map((line, at) => `    ${at === 0 ? "=" : " "} ${line}\n`),
+    metric.available ? "" : paragraph(`Missing: ${whyNot(metric)}`, 4, "yellow", options),
+  ].join("");
+}
+
+function impliedTable(events: readonly ExplainedEvent[], options: RenderOptions): Promise<string> {
+  const encodingOf = (event: ExplainedEvent): string => {
+    const terms = event.fields.map(({ name, value }) => `${name}=${value}`).join(",");
+    return [terms || configWords(event), ...event.flags].join(", ");
+  };
+  const rows = events.map(
+    (event): TableRow => [
+      event.name,
+      { text: event.pmu ?? "", style: "dim" },
+      event.available ? encodingOf(event) : { text: `missing: ${event.detail}`, style: "yellow" },
+    ],
+  );
+  return renderTable([{ gap: 2 }, {}, {}], rows, options);
+}
+
+async function groupTable(
+  groups: readonly ExplainedGroup[],
+  options: RenderOptions,
+): Promise<string> {
+  if (groups.length === 0) return "";
+  const widestPmu = groups.reduce((widest, { pmu }) => Math.max(widest, pmu.length), 3);
+  const rows = groups.flatMap(({ pmu, events, coverage, copies }, at): TableRow[] => {
+    const [first = "", ...rest] = wrap(events.join(", "), pageWidth - widestPmu - 26);
+    const percent = coverage === null ? "unknown" : `${Number((coverage * 100).toPrecision(3))}%`;
+    const share = { text: percent, style: coverage === 1 ? undefined : "yellow" } as const;
+    return [
+      [`${at + 1}`, pmu, share, formatInteger(copies), first],
+      ...rest.map((line) => ["", "", "", "", line]),
+    ];
+  });
+  const columns = [
+    { title: "#", align: "right", gap: 2 },
+    { title: "pmu" },
+    { title: "coverage", align: "right" },
+    { title: "copies", align: "right" },
+    { title: "events" },
+  ] as const;
+  return renderTable(columns, rows, options);
+}
+
+function needs({ descriptors, privilege }: Explanation, options: RenderOptions): string {
+  if (!privilege) return "";
+  const { paranoidAtMost, paranoid, because } = privilege;
+  const files = formatCount(descriptors.count, "file descriptor");
+  const now = paranoid === null ? "" : ` (it is ${paranoid})`;
+  return [
+    `${files}${descriptors.perThread ? " for each thread" : ""}.`,
+    `CAP_PERFMON or kernel.perf_event_paranoid <= ${paranoidAtMost}${now}: ${because}.`,
+  ]
+    .map((text) => paragraph(text, 2, undefined, options))
+    .join("");
+}

@@ -1,0 +1,130 @@
+import type { Availability, ListedEvent, ListedMetric, Listing } from "../plan/listing.js";
+import { append } from "../plan/pack.js";
+import { formatCount } from "./numbers.js";
+import { machineLine, pageWidth, paragraph, section, whyNot, wrap } from "./paragraph.js";
+import { listInWords, paint, type RenderOptions } from "./text.js";
+
+/** A name with what is said beside it. */
+interface Item extends Availability {
+  readonly name: string;
+  /** The heading that it stands under. */
+  readonly category: string;
+  readonly about: string;
+}
+
+/** Without a pattern, a category with more names than this is only summed up. */
+const longestUnasked = 48;
+
+/** Names longer than this have their description on the next line. */
+const widestName = 44;
+
+/** A listing for people to read: what can be counted, then what is merely known, and why. */
+export function listingText(listing: Listing, searched: boolean, options: RenderOptions): string {
+  const metrics = listing.metrics.map(metricItem);
+  const events = listing.events.map(eventItem);
+  const usable = (items: readonly Item[]): string =>
+    [
+      ...grouped(
+        items.filter((item) => item.available),
+        (item) => item.category,
+      ),
+    ]
+      .map(([category, members]) => categoryBlock(category, members, searched, options))
+      .join("\n");
+  const unusable = [...metrics, ...events].filter((item) => !item.available);
+  const reasons = [...grouped(unusable, whyNot)].map(([why, members]) =>
+    reasonBlock(why, members, searched, options),
+  );
+  const basis = listing.tried ? "" : " (by its description; nothing was opened)";
+  return [
+    machineLine(listing, basis, options),
+    section("Metrics, by set (-m)", usable(metrics), options),
+    section("Events, by PMU (-e)", usable(events), options),
+    section("Known, but not countable here", reasons.join("\n"), options),
+    "\n",
+    paragraph(
+      `${searched ? "" : "`pmukit list WORD` searches. "}\`pmukit explain NAME\` shows how one is counted.`,
+      0,
+      "dim",
+      options,
+    ),
+  ].join("");
+}
+
+function metricItem(metric: ListedMetric): Item {
+  const { description = "", unit, kind, sets, origin } = metric;
+  const aside = [unit, kind && `${kind} cores`].filter(Boolean).join(", ");
+  const category = origin === "vendor" ? "from the vendor's list" : (sets[0] ?? "");
+  return { ...metric, category, about: `${description}${aside && ` (${aside})`}` };
+}
+
+function eventItem(event: ListedEvent): Item {
+  const { pmu, description, config, config1, unit, deprecated, experimental, errata } = event;
+  const code = `config ${config}${config1 === "0x0" ? "" : `, config1 ${config1}`}`;
+  const aside = [
+    unit,
+    deprecated && "deprecated",
+    experimental && "experimental",
+    errata && `errata ${errata}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+  const about = description ?? (config === null || event.origin === "tracepoint" ? "" : code);
+  return { ...event, category: pmu ?? "", about: `${about}${aside && ` (${aside})`}` };
+}
+
+function grouped(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) append(groups, keyOf(item), item);
+  return groups;
+}
+
+function categoryBlock(
+  category: string,
+  items: readonly Item[],
+  searched: boolean,
+  options: RenderOptions,
+): string {
+  const title = `  ${paint(category, "cyan", options)}\n`;
+  if (searched || items.length <= longestUnasked) return title + itemLines(items, options);
+  // A crowded category keeps its plain names, such as `cycles`, and shows the others by their stem.
+  const stemOf = ({ name }: Item): string => /^[^.:]+[.:]/.exec(name)?.[0] ?? name;
+  const isPlain = (item: Item): boolean => /^[a-zA-Z\d-]+$/.test(item.name);
+  const others = items.filter((item) => !isPlain(item));
+  const stems = [...grouped(others, stemOf)].map(([stem, { 0: first, length }]) =>
+    length > 1 ? `${stem}*` : first?.name,
+  );
+  const summary = `${formatCount(others.length, "name")} to search for: ${stems.join(" ")}`;
+  const lines = others.length > 0 ? paragraph(summary, 4, "dim", options) : "";
+  return title + itemLines(items.filter(isPlain), options) + lines;
+}
+
+function reasonBlock(
+  why: string,
+  items: readonly Item[],
+  searched: boolean,
+  options: RenderOptions,
+): string {
+  const title = paragraph(`Because ${why}`, 2, "yellow", options);
+  const distinct = [...new Map(items.map((item) => [item.name, item])).values()];
+  if (searched) return title + itemLines(distinct, options);
+  const names = distinct.map((item) => item.name);
+  return title + paragraph(listInWords(names, 30), 4, undefined, options);
+}
+
+function itemLines(items: readonly Item[], options: RenderOptions): string {
+  const fitting = items.filter(({ name }) => name.length <= widestName);
+  const width = fitting.reduce((widest, { name }) => Math.max(widest, name.length), 22);
+  const margin = " ".repeat(4 + width + 2);
+  return items
+    .map(({ name, about }) => {
+      const lines = wrap(about, pageWidth - margin.length).map((line) =>
+        paint(line, "dim", options),
+      );
+      const label = `    ${paint(name, undefined, options)}`;
+      if (lines.length === 0) return `${label}\n`;
+      const start = name.length > width ? `${label}\n${margin}` : label.padEnd(margin.length);
+      return `${start}${lines.join(`\n${margin}`)}\n`;
+    })
+    .join("");
+}

@@ -1,0 +1,77 @@
+import { type BitField, extract } from "../bits/bit-field.js";
+import { formatCpuList } from "../bits/cpu-list.js";
+import { configWords, type Format, formatsOf } from "../events/pmu-format.js";
+import type { Encoding } from "../model/event.js";
+import type { Pmu } from "../model/machine.js";
+import { hex } from "./entries.js";
+import type { EventField } from "./explanation.js";
+
+/** Intel's drivers lay three terms over `config1`; the extra register tells which one is meant. */
+const termOfRegister: Readonly<Record<number, string>> = { 1014: "ldlat", 1015: "frontend" };
+
+/** An encoding taken apart by the PMU's own formats. Bits that no format names are shown too. */
+export function fieldsOf(encoding: Encoding, pmu: Pmu | undefined): EventField[] {
+  if (!pmu || encoding.type !== undefined) return [];
+  const meant = termOfRegister[encoding.constraint.extra?.registers[0] ?? 0];
+  const rank = ({ term, field }: Format): number =>
+    term === meant ? Infinity : positionsOf(field).length;
+  const formats = formatsOf(pmu).sort((a, b) => rank(b) - rank(a));
+  return configWords.flatMap((word) => {
+    const value = encoding[word] ?? 0n;
+    let unnamed = value;
+    const shown: Format[] = [];
+    for (const format of formats.filter((candidate) => candidate.word === word)) {
+      if ((unnamed & format.field) !== 0n || format.term === "event") shown.push(format);
+      unnamed &= ~format.field;
+    }
+    shown.sort((a, b) => Number((a.field & -a.field) - (b.field & -b.field)));
+    if (unnamed !== 0n) shown.push({ term: "(unnamed)", word, field: unnamed });
+    return shown.map(({ term, field }) => ({
+      name: term,
+      bits: `${word}:${formatCpuList(positionsOf(field))}`,
+      value: hex(extract(field, value)),
+    }));
+  });
+}
+
+function positionsOf(field: BitField): number[] {
+  return [...field.toString(2)].reverse().flatMap((digit, bit) => (digit === "1" ? bit : []));
+}
+
+/** The flags that are set, by their names in `perf_event_attr`. */
+export function flagsOf({ modifiers }: Encoding): string[] {
+  return Object.entries(modifiers)
+    .filter(([, value]) => value)
+    .map(([name, value]) =>
+      name === "precise" ? `precise_ip=${value}` : name.replace(/[A-Z]/g, "_$&").toLowerCase(),
+    );
+}
+
+/** What an event needs of the hardware, in words. */
+export function needsOf(encoding: Encoding, pmu: Pmu | undefined): string[] {
+  if (!pmu || pmu.role === "software") return [];
+  const { free, paired, alone, extra, filter, leader } = encoding.constraint;
+  const registers = extra?.registers.map((register) => hex(BigInt(register))).join(" or ");
+  return [
+    free ? "no counter of its own" : counterInWords(encoding, pmu),
+    paired && "the next counter as well",
+    alone && "no other event on a general counter",
+    registers && `register ${registers}`,
+    filter && "the unit's shared filter",
+    leader && "slots as its group's leader",
+  ].filter((need) => typeof need === "string");
+}
+
+function counterInWords({ constraint }: Encoding, { counters }: Pmu): string {
+  const { general, fixed } = constraint;
+  const usable = general?.filter((counter) => counter < (counters?.general ?? Infinity));
+  const choices = [];
+  if (fixed !== undefined && (usable?.length === 0 || counters?.fixed.includes(fixed))) {
+    choices.push(`fixed counter ${fixed}`);
+  }
+  if (!usable || usable.length === counters?.general) choices.push("any general counter");
+  else if (general?.length) {
+    choices.push(`general counter ${formatCpuList(usable.length > 0 ? usable : general)}`);
+  }
+  return choices.join(" or ");
+}

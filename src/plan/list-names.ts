@@ -1,0 +1,95 @@
+import { PmuError } from "../errors/pmu-error.js";
+import { createResolver, type EventResolver, type KnownEvent } from "../events/resolver.js";
+import { listMetrics } from "../metrics/list.js";
+import type { Encoding, ResolvedEvent } from "../model/event.js";
+import type { Target } from "../model/request.js";
+import type { Absence } from "../model/value.js";
+import { eventEntry, metricEntry, type Probe } from "./entries.js";
+import type { ListedEvent, Listing } from "./listing.js";
+import { metricContext, type RequestContext } from "./request.js";
+import { supplyOf } from "./want.js";
+
+/** The events and metrics that match a pattern, and whether the machine can count each. */
+export function listNames(
+  pattern: string,
+  context: RequestContext,
+  probe: Probe,
+): Pick<Listing, "events" | "metrics"> {
+  const { machine } = context;
+  const matches = matcher(pattern);
+  const resolver = createResolver(context);
+  const target: Target = { kind: "cpus", cpus: machine.cpus.map(({ cpu }) => cpu) };
+  const supply = supplyOf(machine, { groups: [], metrics: [], target });
+  const obstacleTo = (event: ResolvedEvent, encodings = event.encodings): Absence | undefined => {
+    const wants = supply.wantsOf({ ...event, encodings });
+    return Array.isArray(wants) ? wants.map((want) => probe(want.encoding)).find(Boolean) : wants;
+  };
+
+  const events = resolver
+    .list()
+    .filter(({ name, family, description }) => matches(name, [family], description))
+    .map((known): ListedEvent => {
+      const event = resolveListed(resolver, known);
+      const { encodings } = event;
+      const encoding: Encoding | undefined =
+        encodings.find(({ family }) => family === known.family) ?? encodings[0];
+      const { origin, deprecated, experimental, errata } = known;
+      return {
+        ...eventEntry(event, encoding, obstacleTo(event, encoding ? [encoding] : [])),
+        pmu: encoding?.family ?? known.family,
+        origin,
+        ...(deprecated && { deprecated }),
+        ...(experimental && { experimental }),
+        ...(errata && { errata }),
+      };
+    });
+  const metrics = listMetrics(metricContext(resolver, target, context))
+    .filter(({ name, groups, description }) => matches(name, groups, description))
+    .map((metric) => {
+      const absent =
+        metric.absent ??
+        metric.events.map((name) => obstacleTo(resolver.resolve(name))).find(Boolean);
+      return { ...metricEntry(metric, absent), sets: metric.groups, origin: metric.source };
+    });
+  return { events, metrics };
+}
+
+/** Some listed names are only the start of an event: they need a mask or another value. */
+function resolveListed(resolver: EventResolver, { name, description }: KnownEvent): ResolvedEvent {
+  try {
+    return { description, ...resolver.resolve(name) };
+  } catch (error) {
+    if (!(error instanceof PmuError)) throw error;
+    const detail = error.message.replace(`Bad event "${name}": `, "").replace(/\.$/, "");
+    const absent = { reason: "unsupported", detail, remedy: error.remedy } as const;
+    return { name, encodings: [], unit: "", scale: 1, description, absent };
+  }
+}
+
+type Matcher = (name: string, categories: readonly string[], description?: string) => boolean;
+
+/**
+ * Every word must occur in the name, a category or the description, in any letter case. A word with
+ * `*` must match the whole name.
+ */
+function matcher(pattern: string): Matcher {
+  const words = pattern.toLowerCase().split(/\s+/).filter(Boolean);
+  return (name, categories, description = "") => {
+    const text = `${name} ${categories.join(" ")} ${description}`.toLowerCase();
+    return words.every((word) =>
+      word.includes("*") ? matchesGlob(name.toLowerCase(), word) : text.includes(word),
+    );
+  };
+}
+
+function matchesGlob(text: string, glob: string): boolean {
+  const [first = "", ...parts] = glob.split("*");
+  const last = parts.pop() ?? "";
+  let at = first.length;
+  for (const part of parts) {
+    const found = text.indexOf(part, at);
+    if (found < 0) return false;
+    at = found + part.length;
+  }
+  return text.startsWith(first) && text.endsWith(last) && at + last.length <= text.length;
+}
