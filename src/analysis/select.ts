@@ -103,7 +103,10 @@ class MetricChooser {
 
   /** Gives a newly bound metric its counters. */
   private wire(metric: BoundMetric): RunMetric {
-    const { name, unit, share, parent, kind, wholeCores, formula, absent, implied } = metric;
+    const { name, unit, share, parent, kind, wholeCores, formula, implied } = metric;
+    const remedy =
+      metric.absent?.reason === "not-counted" ? "Ask for it when recording." : undefined;
+    const absent = metric.absent && { remedy, ...metric.absent };
     const blocks = this.layout?.blocks ?? [];
     const elsewhere = (counter: number): boolean =>
       blocks.some(

@@ -20,15 +20,17 @@ export class Footnotes {
   private readonly notes = new Map<string, Footnote>();
   private numbered = 0;
 
-  private find(text: string, remedy?: string): Footnote {
-    const note = this.notes.get(text) ?? { text, remedy, hidden: new Set(), printed: false };
-    this.notes.set(text, note);
+  private find(text: string, remedy?: string, reason?: Row["reason"]): Footnote {
+    // Having no PMU is one fact, however it is worded.
+    const key = reason === "no-pmu" ? reason : text;
+    const note = this.notes.get(key) ?? { text, remedy, hidden: new Set(), printed: false };
+    this.notes.set(key, note);
     return note;
   }
 
   /** Such as `[1]`; empty for a row that needs no explaining. */
-  marks({ detail, remedy, note }: Row): string {
-    const found = [detail && this.find(detail, remedy), note && this.find(note)];
+  marks({ detail, remedy, reason, note }: Row): string {
+    const found = [detail && this.find(detail, remedy, reason), note && this.find(note)];
     const mark = (footnote: Footnote): string => {
       if (footnote.number === undefined) footnote.printed = false;
       footnote.number ??= ++this.numbered;
@@ -39,7 +41,7 @@ export class Footnotes {
 
   /** Takes a missing row that gets no line of its own. */
   hide({ name, detail, reason, remedy }: Row): void {
-    this.find(detail ?? String(reason), remedy).hidden.add(name);
+    this.find(detail ?? String(reason), remedy, reason).hidden.add(name);
   }
 
   /** One line for each reason that has not been said yet. */

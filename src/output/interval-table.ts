@@ -16,6 +16,10 @@ interface Grid {
   readonly lines: readonly Cell[][];
 }
 
+/** It would be missing in every interval and everywhere, which is said once instead. */
+const isNeverCounted = ({ value, reason, where }: Row): boolean =>
+  value === null && lastingReasons.includes(reason) && Object.keys(where).length === 0;
+
 const titleOf = (row: Row): string =>
   shownUnit(row) === "" ? row.name : `${row.name} (${shownUnit(row)})`;
 
@@ -34,17 +38,17 @@ export class IntervalTable {
   }
 
   async render({ time, values, missedSamples }: Interval): Promise<string> {
-    const isHidden = (row: Row): boolean =>
-      row.implied === true && row.value === null && lastingReasons.includes(row.reason);
-    for (const row of values.filter(isHidden)) this.footnotes.hide(row);
-    const rows = values.filter((row) => !isHidden(row));
+    for (const row of values.filter(isNeverCounted)) this.footnotes.hide(row);
+    const absences = this.footnotes.take(this.options);
+    const rows = values.filter((row) => !isNeverCounted(row));
+    if (rows.length === 0) return absences;
     const titles = [...new Set(rows.map(titleOf))];
     const grid = titles.length > mostColumns ? this.long(rows) : this.wide(rows, titles);
     const missed = missedSamples > 0 ? `${formatCount(missedSamples, "sample")} missed` : "";
     const columns: Column[] = [{ title: "time (s)", align: "right" }, ...grid.columns];
     const lines = grid.lines.map((cells) => [time.toFixed(this.decimals), ...cells]);
     lines[0]?.push({ text: missed, style: "yellow" });
-    return (await this.align(columns, lines)) + this.footnotes.take(this.options);
+    return absences + (await this.align(columns, lines)) + this.footnotes.take(this.options);
   }
 
   private cell(row: Row): Cell {

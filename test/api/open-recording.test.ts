@@ -66,3 +66,18 @@ it("tells of damage", async () => {
   });
   expect([damage.length, counts.seconds]).toEqual([1, 179]);
 });
+
+it("does not pass off one kind of core's metric as the whole", async () => {
+  const metrics = ["performance", "efficiency"].map((kind) => ({
+    name: "m",
+    unit: "",
+    kind,
+    formula: "i",
+    inputs: { i: [0] },
+  }));
+  const counts = await (await open(steadyRun(1, { metrics }))).totals();
+  expect(counts.get("m")).toMatchObject({
+    status: "partial",
+    detail: expect.stringContaining("performance"),
+  });
+});

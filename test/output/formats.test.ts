@@ -24,7 +24,14 @@ function sampleRun(names = ["huge", "shared", "idle", "stuck"], rest = {}) {
       { name: "cycles", counters: [4], implied: true },
     ],
     metrics: [
-      { name: "ipc", unit: "", formula: "", inputs: {}, absent: noPmu, implied: true },
+      {
+        name: "ipc",
+        unit: "",
+        formula: "",
+        inputs: {},
+        absent: { ...noPmu, detail: "no PMU" },
+        implied: true,
+      },
       { name: "quarter", unit: "", share: true, formula: "1000 / s", inputs: { s: [1] } },
     ],
     ...rest,
