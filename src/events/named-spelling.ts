@@ -1,6 +1,7 @@
 import { parseRegisterValue } from "../bits/register-value.js";
 import { type Found, newDraft, type PmuSet } from "./draft.js";
 import { perfType } from "./generic-events.js";
+import { plainOffcoreName } from "./listed-event.js";
 import { absent, findName, fromDefinitions, type Scope } from "./names.js";
 import { builtInPmu, corePmus, missingPmu } from "./pmu-lookup.js";
 import { applySuffixes, isSuffix } from "./suffixes.js";
@@ -41,11 +42,6 @@ function findWithUmasks(
     if (found) return [found, count];
   }
   return undefined;
-}
-
-/** Intel's longer way to write `OFFCORE_RESPONSE.R.S`. */
-export function plainOffcoreName(name: string): string {
-  return name.replace(/:request=([^:]+):response=/i, ".$1.");
 }
 
 /** Reads `NAME[:UMASK...][:modifier...]`, a raw code or a tracepoint. Undefined if unknown. */

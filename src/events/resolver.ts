@@ -2,7 +2,9 @@ import { badInput, PmuError } from "../errors/pmu-error.js";
 import type { Encoding, ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
 import type { SystemFiles } from "../model/system-files.js";
+import { catalogCpu, catalogTable } from "./catalog.js";
 import { constraintOf, lacksOffcoreMask } from "./constraints.js";
+import type { EventTable } from "./definition.js";
 import type { Draft, Found } from "./draft.js";
 import { type KnownEvent, knownEvents } from "./known-events.js";
 import { modifiersOf } from "./modifiers.js";
@@ -10,6 +12,8 @@ import type { Scope } from "./names.js";
 import { findSpelling } from "./spelling.js";
 import { openUnsetFilters } from "./uncore-filters.js";
 import { unknownEvent } from "./unknown-event.js";
+import { findVendorFiles, requireListRoots } from "./vendor-files.js";
+import { vendorTables } from "./vendor-tables.js";
 
 export type { KnownEvent };
 
@@ -80,8 +84,20 @@ function lookUp(scope: Scope, spelling: string): ResolvedEvent | undefined {
   }
 }
 
-export function createResolver({ machine, files }: ResolverOptions): EventResolver {
-  const scope: Scope = { machine, files, tables: () => [] };
+function openTables(cpuKey: string | null, eventPath: string | undefined): EventTable[] {
+  const cpu = catalogCpu(cpuKey);
+  return [...vendorTables(findVendorFiles(cpuKey, eventPath)), ...(cpu ? [catalogTable(cpu)] : [])];
+}
+
+export function createResolver({ machine, files, eventPath }: ResolverOptions): EventResolver {
+  // A wrong folder is reported at once, not only when some name happens to need it.
+  if (eventPath) requireListRoots(eventPath);
+  let tables: EventTable[] | undefined;
+  const scope: Scope = {
+    machine,
+    files,
+    tables: () => (tables ??= openTables(machine.cpuKey, eventPath)),
+  };
   const resolved = new Map<string, ResolvedEvent | undefined>();
   let known: KnownEvent[] | undefined;
 

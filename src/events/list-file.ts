@@ -1,0 +1,76 @@
+import { readFileSync, statSync } from "node:fs";
+import { fileError } from "../errors/file-error.js";
+import { PmuError } from "../errors/pmu-error.js";
+
+/** Intel's largest list is about 3 MB. */
+const largestFileMb = 64;
+
+/** One object of a vendor's JSON file, as it is written there. */
+export interface ListEntry {
+  readonly file: string;
+  readonly fields: Readonly<Record<string, unknown>>;
+}
+
+export function badList(place: string, problem: string, cause?: unknown): PmuError {
+  return new PmuError("bad-file", {
+    message: `${place}: ${problem}`,
+    remedy: "Correct the file, or get a fresh copy with `pmukit events install`.",
+    cause,
+  });
+}
+
+/** A file's text, without a byte-order mark. Windows tools may have saved it as UTF-16. */
+export function readText(path: string): string {
+  try {
+    if (statSync(path).size > largestFileMb * 2 ** 20) {
+      throw new PmuError("bad-file", {
+        message: `${path} is over ${largestFileMb} MB, too large for a list of events.`,
+        remedy: "Check the path.",
+      });
+    }
+    const bytes = readFileSync(path);
+    const utf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
+    return bytes.toString(utf16 ? "utf16le" : "utf8").replace(/^\uFEFF/, "");
+  } catch (error) {
+    throw fileError("read", path, error);
+  }
+}
+
+export function readJson(path: string): unknown {
+  const text = readText(path);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const { message } = error as SyntaxError;
+    const position = /position (\d+)/.exec(message)?.[1];
+    const line = position && `, line ${text.slice(0, Number(position)).split("\n").length}`;
+    throw badList(`${path}${line ?? ""}`, `not valid JSON (${message.split("\n")[0]}).`, error);
+  }
+}
+
+/** The objects of a list: a bare array, or the array under `Events` or `Metrics`. */
+export function readEntries(file: string): ListEntry[] {
+  const json = readJson(file) as { Events?: unknown; Metrics?: unknown } | null;
+  const list = Array.isArray(json) ? json : (json?.Events ?? json?.Metrics);
+  if (!Array.isArray(list)) throw badList(file, "it holds no list of events or metrics.");
+  return list.map((fields: unknown, index) => {
+    if (typeof fields === "object" && fields !== null) return { file, fields } as ListEntry;
+    throw badList(file, `entry ${index + 1} is not an object.`);
+  });
+}
+
+/** A field's text; empty where it is left out or holds one of the lists' words for nothing. */
+export function textOf({ fields }: ListEntry, key: string): string {
+  const value = fields[key];
+  const text = typeof value === "string" || typeof value === "number" ? `${value}`.trim() : "";
+  return /^(?:null|na)$/i.test(text) ? "" : text;
+}
+
+/** An error about one field, with the line on which its entry is named. */
+export function badField(entry: ListEntry, key: string, problem: string): PmuError {
+  const name = textOf(entry, "EventName") || textOf(entry, "ArchStdEvent");
+  const lines = readText(entry.file).split("\n");
+  const line = name === "" ? 0 : lines.findIndex((text) => text.includes(`"${name}"`)) + 1;
+  const place = line > 0 ? `${entry.file}, line ${line}` : entry.file;
+  return badList(place, `${key} of ${name || "an entry"} is "${textOf(entry, key)}", ${problem}.`);
+}
