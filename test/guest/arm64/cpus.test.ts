@@ -1,0 +1,84 @@
+import { afterEach, expect, it } from "vitest";
+import { stat } from "../harness/results.js";
+import { describeGuest } from "../harness/suite.js";
+import { arm64 } from "./recipe.js";
+
+const switchCpu = (cpu: number, online: 0 | 1) =>
+  `echo ${online} > /sys/devices/system/cpu/cpu${cpu}/online`;
+
+/** A CPU's clock counts whether it is busy or idle, so it tells how long the CPU was watched. */
+function expectWatchedThroughout(result: any, cpus: number[]) {
+  for (const cpu of cpus) {
+    const { value, status } = result.values.find(({ where }: any) => where.cpu === cpu);
+    expect(status).toBe("exact");
+    expect(value / 1e9 / result.seconds).toBeCloseTo(1, 1);
+  }
+}
+
+const cpusOf = ({ values }: any) => values.map(({ where }: any) => where.cpu);
+
+describeGuest({ ...arm64, smp: "4" }, "four CPUs", (guest) => {
+  afterEach(() => guest.output([1, 2, 3].map((cpu) => switchCpu(cpu, 1)).join("\n")));
+
+  it("shows the online CPUs under their own numbers", async () => {
+    await guest.output(switchCpu(1, 0));
+    const result = await stat(guest, "-a --per cpu -e cpu-clock --duration 500ms");
+    expect(cpusOf(result)).toEqual([0, 2, 3]);
+    expectWatchedThroughout(result, [0, 2, 3]);
+  });
+
+  it("refuses an offline CPU, and lists those that are online", async () => {
+    await guest.output(switchCpu(1, 0));
+    const { status, stderr } = await guest.run("pmukit stat -C 1 -e cpu-clock --duration 10ms");
+    expect(status).toBe(2);
+    expect(stderr).toMatch(/offline/);
+    expect(stderr).toContain("0,2-3");
+  });
+
+  it("leaves a gap for a CPU that goes offline, and carries on with the others", async () => {
+    const workload = `sh -c 'sleep 0.5; ${switchCpu(2, 0)}; sleep 0.5'`;
+    await guest.output(`pmukit record -o gap.pmk -a -I 100ms -e cpu-clock,cycles -- ${workload}`);
+    const lines = await guest.output("pmukit export gap.pmk --format jsonl --per cpu");
+    const intervals = lines
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    for (const name of ["cpu-clock", "cycles"]) {
+      const seriesOf = (cpu: number) =>
+        intervals.map(({ values }) =>
+          values.find((value: any) => value.name === name && value.where.cpu === cpu),
+        );
+      expect(seriesOf(2)[1].status).toBe("exact");
+      for (const value of seriesOf(2).slice(-3)) {
+        expect(value).toMatchObject({ value: null, status: "missing", reason: "offline" });
+      }
+      for (const { status, value } of [0, 1, 3].flatMap(seriesOf)) {
+        expect(status).toBe("exact");
+        expect(value).toBeGreaterThan(0);
+      }
+    }
+    const totals = JSON.parse(await guest.output("pmukit report gap.pmk --json"));
+    const partial = { status: "partial", reason: "offline" };
+    expect(totals.values).toMatchObject([partial, partial]);
+  });
+
+  it("does not call a total exact when a CPU went away and came back between reads", async () => {
+    const workload = `sh -c '${switchCpu(2, 0)}; ${switchCpu(2, 1)}; sleep 0.5'`;
+    const { values } = await stat(guest, `-a -e cpu-clock -- ${workload}`);
+    expect(values).toMatchObject([{ status: "partial", reason: "offline" }]);
+  });
+
+  it("measures every CPU from a cpuset of one", async () => {
+    await guest.output(`
+      mount -t cgroup2 cgroup2 /sys/fs/cgroup
+      cd /sys/fs/cgroup
+      echo +cpuset > cgroup.subtree_control
+      mkdir narrow
+      echo 0 > narrow/cpuset.cpus`);
+    const confined = `sh -c 'echo $$ > /sys/fs/cgroup/narrow/cgroup.procs; exec "$@"' sh`;
+    expect(await guest.output(`${confined} nproc`)).toBe("1\n");
+    const result = await stat(guest, "-a --per cpu -e cpu-clock --duration 500ms", confined);
+    expect(cpusOf(result)).toEqual([0, 1, 2, 3]);
+    expectWatchedThroughout(result, [0, 1, 2, 3]);
+  });
+});
