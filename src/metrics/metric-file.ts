@@ -1,25 +1,7 @@
-import { readFileSync, statSync } from "node:fs";
-import { fileError } from "../errors/file-error.js";
 import { PmuError } from "../errors/pmu-error.js";
+import { readText } from "../events/list-file.js";
 import { tokenAt } from "../formula/tokens.js";
 import { parseSelector, type Selection } from "./selector.js";
-
-const largestFileBytes = 1024 * 1024;
-
-function readText(path: string): string {
-  try {
-    const stats = statSync(path);
-    if (stats.size > largestFileBytes || stats.isCharacterDevice()) {
-      const message = `${path} is not a metric file of at most 1 MiB.`;
-      throw new PmuError("bad-file", { message, remedy: "Check the path, or split the file." });
-    }
-    const bytes = readFileSync(path);
-    // Windows editors save "Unicode" text as UTF-16, with this mark.
-    return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8");
-  } catch (error) {
-    throw fileError("read", path, error);
-  }
-}
 
 /** A `#` starts a comment, except in quotes and where a formula needs an operand: a constant. */
 function withoutComment(line: string): string {

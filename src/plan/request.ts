@@ -61,5 +61,6 @@ export function metricContext(
     resolve: (spelling) => resolver.tryResolve(spelling),
     eventNames: () => resolver.list().map((event) => event.name),
     scope: target.kind === "cpus" ? "cpus" : "task",
+    ...(target.kind === "cpus" && { cpus: target.cpus }),
   };
 }

@@ -1,5 +1,8 @@
 import type { FormulaTable } from "./formula-table.js";
 
+const x86 = /^\w+-\d+-/;
+const noIdleClock = { lacks: "this processor has no clock that tells busy CPUs from idle ones" };
+
 /** What the kernel's own event names, or other metrics, give on any processor. */
 export const generic: readonly FormulaTable[] = [
   {
@@ -21,6 +24,7 @@ export const generic: readonly FormulaTable[] = [
   // A CPU's task-clock also runs while it idles. MPERF and ref-cycles tick with the time stamp
   // counter, but only while the CPU is awake, so they tell busy time from idle time.
   {
+    cpus: x86,
     scope: "cpus",
     terms: { _tsc_ghz: "'msr/tsc/' / source_count('msr/tsc/') / _nanoseconds" },
     metrics: {
@@ -39,4 +43,5 @@ export const generic: readonly FormulaTable[] = [
       frequency: ["cycles / ref-cycles * _tsc_ghz", "cycles / ref-cycles * #system_tsc_freq / 1e9"],
     },
   },
+  { scope: "cpus", metrics: { "cpus-used": noIdleClock, frequency: noIdleClock } },
 ];
