@@ -1,0 +1,69 @@
+/** A logical CPU, and how it is being looked at. */
+export interface OnCpu {
+  readonly cpu: number;
+  /** Only one busy task is counted, and not all that the CPU does. */
+  readonly task: boolean;
+}
+
+/** The privilege levels that a core counter is told to count in. */
+export interface Rings {
+  readonly user: boolean;
+  readonly kernel: boolean;
+}
+
+/** One instance of a unit outside the cores, such as channel 2 of `imc` on socket 1. */
+export interface OnUnit {
+  readonly unit: string;
+  readonly socket: number;
+  readonly index: number;
+}
+
+/** Registers that count without being programmed, and what the operating system counts itself. */
+export type Tally =
+  | "tsc"
+  | "aperf"
+  | "mperf"
+  | "smi"
+  | "package-energy"
+  | "dram-energy"
+  | "page-faults"
+  | "context-switches"
+  | "migrations";
+
+/**
+ * What a counter is wired to, in the hardware's terms. It says nothing of who programmed the
+ * counter or how, so any face of the machine can ask the same model.
+ */
+export type Signal =
+  /** `control` is the event select register, and `extra` the register that its event refers to. */
+  | (OnCpu & Rings & { readonly kind: "general"; readonly control: bigint; readonly extra: bigint })
+  | (OnCpu & Rings & { readonly kind: "fixed"; readonly index: number })
+  /** The slots of one top-down class, by its byte in Intel's PERF_METRICS. */
+  | (OnCpu & Rings & { readonly kind: "share"; readonly index: number })
+  | (OnCpu & { readonly kind: "tally"; readonly tally: Tally })
+  | (OnUnit & {
+      readonly kind: "unit";
+      readonly control: bigint;
+      readonly filters: readonly bigint[];
+    })
+  | (OnUnit & { readonly kind: "unit-clock" })
+  /** A free-running counter; `counter` is the umask by which Linux knows it. */
+  | (OnUnit & { readonly kind: "free-running"; readonly counter: number });
+
+/** How fast everything counts. Time goes round a cycle of phases, in each of which rates are steady. */
+export interface CountingModel {
+  /** The length of each phase, in whole milliseconds. */
+  readonly phasesMs: readonly number[];
+  /** Counts a second. Energy is in steps of 2^-14 J for a package and 2^-16 J for DRAM. */
+  rate(signal: Signal, phase: number): number;
+}
+
+/** The model of the `fast` variant. */
+export function spedUp(model: CountingModel): CountingModel {
+  const keepsPace = (signal: Signal): boolean =>
+    signal.kind === "tally" || signal.kind === "free-running";
+  return {
+    phasesMs: model.phasesMs,
+    rate: (signal, phase) => model.rate(signal, phase) * (keepsPace(signal) ? 1 : 60_000),
+  };
+}

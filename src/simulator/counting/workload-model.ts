@@ -1,0 +1,130 @@
+import type { Layout } from "../layout.js";
+import {
+  type CoreActivity,
+  type CoreDesign,
+  coreActivity,
+  type SocketActivity,
+  scatter,
+  socketActivity,
+  tscHz,
+} from "./activity.js";
+import type { Phase } from "./phases.js";
+import type { CountingModel, OnCpu, OnUnit, Rings, Signal, Tally } from "./signal.js";
+
+/** What core events count, by their control without its mode, any-thread and enable bits. */
+export type CoreEvents = Readonly<Record<number, (core: CoreActivity, extra: bigint) => number>>;
+
+/** What the instances of a unit count between them, by their control without its enable bit. */
+export interface UnitEvents {
+  readonly instances: number;
+  /** The clock of each instance, and the controls that count it. Absent: the memory's clock. */
+  readonly clockHz?: number;
+  readonly clockEvents?: readonly number[];
+  /** How many low bits of the control choose the event. Absent: all. */
+  readonly selectorBits?: number;
+  /** Instances that the driver shows although nothing is behind them. */
+  readonly unwired?: readonly number[];
+  readonly events: Readonly<
+    Record<number, (socket: SocketActivity, filters: readonly bigint[]) => number>
+  >;
+}
+
+export interface Workload {
+  readonly layout: Layout;
+  readonly cycle: readonly (readonly [phase: Phase, lengthMs: number])[];
+  readonly core: CoreDesign & { readonly events: CoreEvents };
+  readonly efficientCore?: Workload["core"];
+  readonly memory: { readonly channels: number; readonly clockHz: number };
+  readonly units: Readonly<Record<string, UnitEvents>>;
+}
+
+const modeAndEnableBits = 0x730000n;
+const enableBit = 0x400000n;
+const meshHz = 2.4e9;
+
+const fixedCounts = (core: CoreActivity): number[] => [
+  core.instructions,
+  core.cycles,
+  core.referenceCycles,
+  core.slots,
+];
+
+/** The four classes of slots, then the part of each that the next level of the tree names. */
+function shareCounts(core: CoreActivity): number[] {
+  const { retiring, badSpeculation, frontendBound, backendBound, phase } = core;
+  const parts = [
+    0.1 * retiring,
+    0.85 * badSpeculation,
+    0.6 * frontendBound,
+    phase.memoryBound * backendBound,
+  ];
+  return [retiring, badSpeculation, frontendBound, backendBound, ...parts];
+}
+
+/** An event that no table knows happens in a small, fixed share of cycles. */
+function unknownShare(control: bigint): number {
+  return 0.001 + 0.01 * scatter(Number(BigInt.asUintN(31, control ^ (control >> 31n))));
+}
+
+function ringShare({ user, kernel }: Rings, phase: Phase): number {
+  return (user ? 1 - phase.inKernel : 0) + (kernel ? phase.inKernel : 0);
+}
+
+function tallyCount(tally: Tally, core: CoreActivity): number {
+  const { phase, busy } = core;
+  return {
+    tsc: tscHz,
+    aperf: core.cycles,
+    mperf: core.referenceCycles,
+    smi: 0,
+    "package-energy": phase.packageWatts * 2 ** 14,
+    "dram-energy": phase.dramWatts * 2 ** 16,
+    "page-faults": busy * phase.pageFaults,
+    "context-switches": busy * phase.contextSwitches,
+    migrations: (busy * phase.contextSwitches) / 50,
+  }[tally];
+}
+
+function cpuRate(workload: Workload, signal: Extract<Signal, OnCpu>, phase: Phase): number {
+  const design =
+    (workload.layout[signal.cpu]?.efficient && workload.efficientCore) || workload.core;
+  const core = coreActivity(phase, design, signal.cpu, signal.task);
+  if (signal.kind === "tally") return tallyCount(signal.tally, core);
+  const rings = ringShare(signal, phase);
+  if (signal.kind === "fixed") return rings * (fixedCounts(core)[signal.index] ?? 0);
+  if (signal.kind === "share") return rings * (shareCounts(core)[signal.index] ?? 0);
+  const event = signal.control & ~modeAndEnableBits;
+  return (
+    rings *
+    (design.events[Number(event)]?.(core, signal.extra) ?? core.cycles * unknownShare(event))
+  );
+}
+
+function unitRate(workload: Workload, signal: Extract<Signal, OnUnit>, phase: Phase): number {
+  const socket = socketActivity(phase, workload.memory, signal.socket);
+  const unit: UnitEvents = workload.units[signal.unit] ?? {
+    instances: 1,
+    clockHz: meshHz,
+    events: {},
+  };
+  if (unit.unwired?.includes(signal.index)) return 0;
+  const clockHz = unit.clockHz ?? socket.dramClocks;
+  if (signal.kind === "unit-clock") return clockHz;
+  const control = signal.kind === "unit" ? signal.control & ~enableBit : BigInt(signal.counter);
+  const event = BigInt.asUintN(unit.selectorBits ?? 64, control);
+  if (unit.clockEvents?.includes(Number(event))) return clockHz;
+  const total = unit.events[Number(event)]?.(socket, signal.kind === "unit" ? signal.filters : []);
+  return total === undefined ? clockHz * phase.busy * unknownShare(event) : total / unit.instances;
+}
+
+/** Counts that all follow from one account of what the machine is doing, and so agree. */
+export function workloadModel(workload: Workload): CountingModel {
+  return {
+    phasesMs: workload.cycle.map(([, lengthMs]) => lengthMs),
+    rate(signal, index) {
+      const phase = workload.cycle[index]?.[0];
+      if (phase === undefined) return 0;
+      return "cpu" in signal ? cpuRate(workload, signal, phase) : unitRate(workload, signal, phase);
+    },
+  };
+}

@@ -1,0 +1,144 @@
+import type { CoreKind, Limit } from "../kernel/core-driver.js";
+
+// Counter limits and generic events are those of Linux 6.12, arch/x86/events/intel/core.c.
+
+const only = (event: number, counters: number): Limit => [event, event, counters];
+const firstFour = (first: number, last = first): Limit => [first, last, 0xf];
+
+const format =
+  "event=0-7 umask=8-15 edge=18 pc=19 inv=23 cmask=24-31 offcore_rsp=config1:0-63 ldlat=config1:0-15";
+const frontend = "frontend=config1:0-23";
+const transactions = "in_tx=32 in_tx_cp=33";
+
+const events = {
+  "cpu-cycles": "event=0x3c",
+  instructions: "event=0xc0",
+  "cache-references": "event=0x2e,umask=0x4f",
+  "cache-misses": "event=0x2e,umask=0x41",
+  "branch-instructions": "event=0xc4",
+  "branch-misses": "event=0xc5",
+  "bus-cycles": "event=0x3c,umask=0x01",
+  "ref-cycles": "event=0x00,umask=0x03",
+};
+
+const generic = (referenceCycles: number): CoreKind["generic"] => [
+  0x3c,
+  0xc0,
+  0x4f2e,
+  0x412e,
+  0xc4,
+  0xc5,
+  0x13c,
+  undefined,
+  undefined,
+  referenceCycles,
+];
+
+/** Loads and stores of the level 1 cache and the data TLB, and branches. */
+const accesses = { 0: 0x81d0, 256: 0x82d0, 3: 0x81d0, 259: 0x82d0, 5: 0xc4, 65541: 0xc5 };
+
+export const haswellCore: CoreKind = {
+  vendor: "intel",
+  counters: 4,
+  fixed: { 192: 0, 60: 1, 768: 2 },
+  limits: [only(0x148, 0x4), only(0x1c0, 0x2), only(0xcd, 0x8), only(0x8a3, 0x4), only(0xca3, 0x4)],
+  offcore: [0x1b7, 0x1bb],
+  extras: { 461: 0x3f6 },
+  generic: generic(0x300),
+  cache: { ...accesses, 65536: 0x151, 65537: 0x280, 65539: 0x108, 65795: 0x149 },
+  format: `${format} ${transactions} any=21`,
+  events,
+};
+
+export const skylakeCore: CoreKind = {
+  ...haswellCore,
+  limits: [only(0x1c0, 0x2)],
+  extras: { 461: 0x3f6, 454: 0x3f7 },
+  cache: {
+    ...accesses,
+    65536: 0x151,
+    65537: 0x283,
+    2: [0x1b7, 0x10001n],
+    65538: [0x1b7, 0x3ffc000001n],
+    65539: 0xe08,
+    65795: 0xe49,
+  },
+  format: `${haswellCore.format} ${frontend}`,
+};
+
+export const iceLakeCore: CoreKind = {
+  ...skylakeCore,
+  counters: 8,
+  fixed: { 192: 0, 448: 0, 256: 0, 60: 1, 768: 2, 1024: 3 },
+  limits: [
+    ...[0x4a3, 0x10a3, 0x14a3].map((event) => only(event, 0xff)),
+    firstFour(0x03, 0x0a),
+    firstFour(0x1f, 0x28),
+    firstFour(0x32),
+    firstFour(0x48, 0x56),
+    firstFour(0x60, 0x8b),
+    firstFour(0xa3),
+    firstFour(0xa8, 0xb0),
+    firstFour(0xb7, 0xbd),
+    firstFour(0xd0, 0xe6),
+    firstFour(0xef, 0xf4),
+  ],
+  shares: 4,
+  format: `${format} ${transactions} ${frontend}`,
+  events: {
+    ...events,
+    slots: "event=0x00,umask=0x4",
+    "topdown-retiring": "event=0x00,umask=0x80",
+    "topdown-bad-spec": "event=0x00,umask=0x81",
+    "topdown-fe-bound": "event=0x00,umask=0x82",
+    "topdown-be-bound": "event=0x00,umask=0x83",
+  },
+};
+
+export const sapphireRapidsCore: CoreKind = {
+  ...iceLakeCore,
+  fixed: { 192: 0, 256: 0, 60: 1, 768: 2, 316: 2, 1024: 3 },
+  limits: [
+    only(0x2e, 0xff),
+    only(0x3c, 0xff),
+    firstFour(0x01, 0x8f),
+    firstFour(0x1a3),
+    firstFour(0x2a3),
+    firstFour(0x8a3),
+    ...[0x4a4, 0x8a4, 0x2cd, 0xce].map((event) => only(event, 0x1)),
+    firstFour(0xd0, 0xdf),
+  ],
+  offcore: [0x12a, 0x12b],
+  shares: 8,
+  generic: generic(0x13c),
+  cache: { ...accesses, 65536: 0xe124, 65539: 0xe12, 65795: 0xe13 },
+  events: {
+    ...iceLakeCore.events,
+    "ref-cycles": "event=0x3c,umask=0x01",
+    "topdown-heavy-ops": "event=0x00,umask=0x84",
+    "topdown-br-mispredict": "event=0x00,umask=0x85",
+    "topdown-fetch-lat": "event=0x00,umask=0x86",
+    "topdown-mem-bound": "event=0x00,umask=0x87",
+  },
+};
+
+export const performanceCore: CoreKind = { ...sapphireRapidsCore, format: `${format} ${frontend}` };
+
+export const efficientCore: CoreKind = {
+  vendor: "intel",
+  counters: 6,
+  fixed: { 192: 0, 60: 1, 768: 2, 316: 2 },
+  offcore: [0x1b7, 0x2b7],
+  extras: { 1488: 0x3f6 },
+  generic: generic(0x13c),
+  cache: accesses,
+  format,
+  events: {
+    ...events,
+    "ref-cycles": "event=0x3c,umask=0x01",
+    "topdown-retiring": "event=0xc2,umask=0x0",
+    "topdown-bad-spec": "event=0x73,umask=0x0",
+    "topdown-fe-bound": "event=0x71,umask=0x0",
+    "topdown-be-bound": "event=0x74,umask=0x0",
+  },
+};

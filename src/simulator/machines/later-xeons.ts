@@ -1,0 +1,117 @@
+import { type Blueprint, intelCpuinfo } from "../blueprint.js";
+import {
+  cachingAgents,
+  coveEvents,
+  memoryChannels,
+  socketLinks,
+} from "../counting/intel-events.js";
+import { mixed } from "../counting/phases.js";
+import { workloadModel } from "../counting/workload-model.js";
+import type { UnitKind } from "../kernel/unit-driver.js";
+import { serverLayout } from "../layout.js";
+import { iceLakeCore, sapphireRapidsCore } from "./intel-cores.js";
+import { skylakePcu } from "./skylake-sp.js";
+import { channels, freeRunning, lineAlias, plain, ubox, xeonDrivers } from "./xeon.js";
+
+const cores = 8;
+const shape = { sockets: 2, cores, threads: 2 };
+const wide = `${plain} umask=8-15,32-55`;
+
+const iio: UnitKind = {
+  unit: "iio",
+  boxes: 6,
+  counters: 4,
+  limits: { 2: 0x3, 3: 0x3, 131: 0x3, 136: 0xc, 192: 0xc, 197: 0xc, 213: 0xc },
+  format: `${plain} thresh=24-35 ch_mask=36-47 fc_mask=48-50`,
+};
+
+function cha(umaskBits: string, threadBit: number): UnitKind {
+  return {
+    unit: "cha",
+    boxes: cores,
+    counters: 4,
+    limits: { 17: 0x1, 54: 0x1 },
+    filterMask: (config) => (config & (1 << threadBit) ? 0x3ffn : 0n),
+    format: `${plain} umask=${umaskBits} tid_en=${threadBit} filter_tid=config1:0-9`,
+  };
+}
+
+export function iceLakeSp(): Blueprint {
+  const layout = serverLayout(shape);
+  const codes = { clocks: [0x00], reads: 0xf04, writes: 0x3004, activations: 0xb01 };
+  return {
+    arch: "x86_64",
+    cpuinfo: intelCpuinfo(0x6a, 6, "Simulated Ice Lake-SP CPU @ 2.10GHz"),
+    layout,
+    counting: workloadModel({
+      layout,
+      cycle: [[mixed, 1000]],
+      core: { width: 5, threads: 2, events: coveEvents() },
+      memory: { channels: 8, clockHz: 1.6e9 },
+      units: {
+        cha: cachingAgents(cores, 0x00),
+        imc: { ...memoryChannels(8, codes), unwired: [2, 5, 8, 11] },
+        imc_free_running: {
+          instances: 4,
+          clockEvents: [0x10],
+          events: { 32: (socket) => socket.reads, 33: (socket) => socket.writes },
+        },
+        upi: socketLinks(3),
+      },
+    }),
+    drivers: xeonDrivers(layout, iceLakeCore, [
+      cha("8-15,32-57", 19),
+      iio,
+      channels(12, {
+        read: "event=0x04,umask=0x0f",
+        write: "event=0x04,umask=0x30",
+        clock: "event=0x00,umask=0x00",
+      }),
+      freeRunning(
+        "imc",
+        4,
+        { dclk: "event=0xff,umask=0x10" },
+        lineAlias("read", "event=0xff,umask=0x20"),
+        lineAlias("write", "event=0xff,umask=0x21"),
+      ),
+      { unit: "m2m", boxes: 4, counters: 4, format: `${plain} umask=8-15,32-39` },
+      { unit: "upi", boxes: 3, counters: 4, format: wide },
+      skylakePcu,
+      ubox,
+    ]),
+  };
+}
+
+export function sapphireRapids(): Blueprint {
+  const layout = serverLayout(shape);
+  const codes = { clocks: [0x001, 0x101], reads: 0xcf05, writes: 0xf005, activations: 0xff02 };
+  const terms = {
+    read: "event=0x05,umask=0xcf",
+    write: "event=0x05,umask=0xf0",
+    clock: "event=0x01,umask=0x00",
+  };
+  return {
+    arch: "x86_64",
+    cpuinfo: intelCpuinfo(0x8f, 8, "Simulated Sapphire Rapids CPU @ 2.10GHz"),
+    layout,
+    counting: workloadModel({
+      layout,
+      cycle: [[mixed, 1000]],
+      core: { width: 6, threads: 2, events: coveEvents() },
+      memory: { channels: 8, clockHz: 2.4e9 },
+      units: {
+        cha: cachingAgents(cores, 0x01),
+        imc: memoryChannels(8, codes),
+        upi: socketLinks(4),
+      },
+    }),
+    drivers: xeonDrivers(layout, sapphireRapidsCore, [
+      cha("8-15,32-63", 16),
+      iio,
+      { ...channels(8, terms), format: wide },
+      { unit: "m2m", boxes: 4, counters: 4, format: wide },
+      { unit: "upi", boxes: 4, counters: 4, format: wide },
+      { unit: "pcu", boxes: 1, counters: 4, format: plain },
+    ]),
+  };
+}

@@ -1,0 +1,74 @@
+import { didYouMean } from "../errors/nearest.js";
+import { badInput } from "../errors/pmu-error.js";
+import type { Blueprint, Variants } from "./blueprint.js";
+import { haswellEp } from "./machines/haswell-ep.js";
+import { hybrid } from "./machines/hybrid.js";
+import { iceLakeSp, sapphireRapids } from "./machines/later-xeons.js";
+import { neoverse } from "./machines/neoverse.js";
+import { demo, skylakeSp } from "./machines/skylake-sp.js";
+import { zen4 } from "./machines/zen4.js";
+
+export const machines: readonly { name: string; description: string; build(): Blueprint }[] = [
+  {
+    name: "demo",
+    description: "Two-socket Skylake-SP, by turns compute-bound, memory-bound and idle",
+    build: demo,
+  },
+  {
+    name: "skx16",
+    description: "Skylake-SP, 16 CPUs, counting by formula",
+    build: () => skylakeSp(4, 6),
+  },
+  {
+    name: "skx96",
+    description: "Skylake-SP, 96 CPUs, counting by formula",
+    build: () => skylakeSp(24, 28),
+  },
+  { name: "hsx16", description: "Haswell-EP, 16 CPUs, counting by formula", build: haswellEp },
+  { name: "icx", description: "Ice Lake-SP, 32 CPUs under a steady load", build: iceLakeSp },
+  {
+    name: "spr",
+    description: "Sapphire Rapids, 32 CPUs under a steady load",
+    build: sapphireRapids,
+  },
+  { name: "zen4", description: "Zen 4, 32 CPUs under a steady load", build: zen4 },
+  { name: "neoverse", description: "Neoverse V2, 16 CPUs under a steady load", build: neoverse },
+  {
+    name: "hybrid",
+    description: "Alder Lake, 16 CPUs of two kinds under a steady load",
+    build: hybrid,
+  },
+];
+
+const variantNames: readonly (keyof Variants)[] = ["busy", "fast", "watchdog"];
+
+/** Reads `skx16+busy+watchdog`, in any letter case. */
+export function parseName(typed: string): {
+  name: string;
+  blueprint: Blueprint;
+  variants: Variants;
+} {
+  const [base = "", ...asked] = typed
+    .toLowerCase()
+    .split("+")
+    .map((word) => word.trim());
+  const machine = machines.find(({ name }) => name === base);
+  if (!machine) {
+    const names = machines.map(({ name }) => name);
+    const remedy = `${didYouMean(base, names, "")} The machines are ${names.join(", ")}.`;
+    throw badInput(`There is no simulated machine ${JSON.stringify(base)}.`, remedy.trim());
+  }
+  const unknown = asked.find((word) => !variantNames.some((variant) => variant === word));
+  if (unknown !== undefined) {
+    throw badInput(
+      `A simulated machine has no variant ${JSON.stringify(unknown)}.`,
+      `The variants are ${variantNames.join(", ")}, as in ${base}+watchdog.`,
+    );
+  }
+  const has = (variant: keyof Variants): boolean => asked.includes(variant);
+  return {
+    name: [base, ...variantNames.filter(has)].join("+"),
+    blueprint: machine.build(),
+    variants: { busy: has("busy"), fast: has("fast"), watchdog: has("watchdog") },
+  };
+}
