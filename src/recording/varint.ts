@@ -52,12 +52,28 @@ export class VarintReader {
       let byte = bytes[at++] as number;
       let low = byte & 0x7f;
       let high = 0;
-      for (let shift = 7; byte >= 0x80; shift += 7) {
+      // Unrolled, since most steps fit in four bytes.
+      if (byte >= 0x80) {
         byte = bytes[at++] as number;
-        if (shift < 32) low |= (byte & 0x7f) << shift;
-        if (shift < 28) continue;
-        if (shift === 63 && byte > 1) throw tooWide();
-        high |= shift === 28 ? (byte & 0x7f) >>> 4 : (byte & 0x7f) << (shift - 32);
+        low |= (byte & 0x7f) << 7;
+      }
+      if (byte >= 0x80) {
+        byte = bytes[at++] as number;
+        low |= (byte & 0x7f) << 14;
+      }
+      if (byte >= 0x80) {
+        byte = bytes[at++] as number;
+        low |= (byte & 0x7f) << 21;
+      }
+      if (byte >= 0x80) {
+        byte = bytes[at++] as number;
+        low |= byte << 28;
+        high = (byte & 0x7f) >>> 4;
+        for (let shift = 3; byte >= 0x80; shift += 7) {
+          byte = bytes[at++] as number;
+          if (shift === 31 && byte > 1) throw tooWide();
+          high |= (byte & 0x7f) << shift;
+        }
       }
       const sign = 0 - (low & 1);
       addTo(halves, word, ((low >>> 1) | (high << 31)) ^ sign, (high >>> 1) ^ sign);
