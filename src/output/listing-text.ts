@@ -18,6 +18,8 @@ const longestUnasked = 48;
 /** Names longer than this have their description on the next line. */
 const widestName = 44;
 
+const targetsInWords = { cpus: "with -a or -C", tasks: "for a command or process" } as const;
+
 /** A listing for people to read: what can be counted, then what is merely known, and why. */
 export function listingText(listing: Listing, searched: boolean, options: RenderOptions): string {
   const metrics = listing.metrics.map(metricItem);
@@ -35,7 +37,7 @@ export function listingText(listing: Listing, searched: boolean, options: Render
   const reasons = [...grouped(unusable, whyNot)].map(([why, members]) =>
     reasonBlock(why, members, searched, options),
   );
-  const basis = listing.tried ? "" : " (by its description; nothing was opened)";
+  const basis = listing.tried ? "" : ", by its description: nothing was opened";
   return [
     machineLine(listing, basis, options),
     section("Metrics, by set (-m)", usable(metrics), options),
@@ -52,8 +54,8 @@ export function listingText(listing: Listing, searched: boolean, options: Render
 }
 
 function metricItem(metric: ListedMetric): Item {
-  const { description = "", unit, kind, sets, origin } = metric;
-  const aside = [unit, kind && `${kind} cores`].filter(Boolean).join(", ");
+  const { description = "", unit, kind, sets, origin, only } = metric;
+  const aside = [unit, kind && `${kind} cores`, only && targetsInWords[only]].filter(Boolean).join(", ");
   const category = origin === "vendor" ? "from the vendor's list" : (sets[0] ?? "");
   return { ...metric, category, about: `${description}${aside && ` (${aside})`}` };
 }

@@ -1,3 +1,4 @@
+import { findProcessor } from "../hardware/processors.js";
 import type { Encoding, ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
 import type { Plan } from "../model/plan.js";
@@ -137,7 +138,7 @@ function privilegeOf({ machine: { paranoid }, plan }: Planned): Privilege | null
     return { paranoidAtMost: 0, paranoid, because: "it counts all that runs on a CPU" };
   }
   return encodings.some(({ modifiers }) => !modifiers.excludeKernel)
-    ? { paranoidAtMost: 1, paranoid, because: "it counts in kernel mode too" }
+    ? { paranoidAtMost: 1, paranoid, because: "it counts in kernel mode too. At 2, counts are of user mode only" }
     : { paranoidAtMost: 2, paranoid, because: "it counts your own programs in user mode only" };
 }
 
@@ -146,7 +147,12 @@ function notesOn({ machine, plan }: Planned): string[] {
     machine.pmus.some((pmu) => pmu.family === family && pmu.role === "core");
   const rotating = plan.groups.filter(({ coverage }) => coverage < 1);
   const isAlone = (at: number): boolean => plan.counters[at]?.encoding?.constraint.alone === true;
+  const absences = [...plan.counters.map(({ counter }) => counter), ...plan.metrics];
   return [
+    absences.some(({ absent }) => absent?.reason === "no-pmu") &&
+      findProcessor(machine.cpuKey) &&
+      !machine.pmus.some((pmu) => pmu.role === "core") &&
+      `Add --cpu ${machine.cpuKey} to see how this CPU would count it with its PMU exposed.`,
     rotating.some(({ coverage }) => coverage > 0) &&
       "Groups that do not fit side by side take turns, so their counts are estimates.",
     rotating.some(({ coverage }) => coverage === 0) &&

@@ -5,9 +5,12 @@ import type { Encoding, ResolvedEvent } from "../model/event.js";
 import type { Target } from "../model/request.js";
 import type { Absence } from "../model/value.js";
 import { eventEntry, metricEntry, type Probe } from "./entries.js";
-import type { ListedEvent, Listing } from "./listing.js";
+import type { ListedEvent, ListedMetric, Listing } from "./listing.js";
 import { metricContext, type RequestContext } from "./request.js";
 import { supplyOf } from "./want.js";
+
+/** Why a machine cannot count an event, or one of its encodings, for a target. */
+type Obstacles = (event: ResolvedEvent, encodings?: readonly Encoding[]) => Absence | undefined;
 
 /** The events and metrics that match a pattern, and whether the machine can count each. */
 export function listNames(
@@ -18,40 +21,55 @@ export function listNames(
   const { machine } = context;
   const matches = matcher(pattern);
   const resolver = createResolver(context);
-  const target: Target = { kind: "cpus", cpus: machine.cpus.map(({ cpu }) => cpu) };
-  const supply = supplyOf(machine, { groups: [], metrics: [], target });
-  const obstacleTo = (event: ResolvedEvent, encodings = event.encodings): Absence | undefined => {
-    const wants = supply.wantsOf({ ...event, encodings });
-    return Array.isArray(wants) ? wants.map((want) => probe(want.encoding)).find(Boolean) : wants;
+  const everywhere: Target = { kind: "cpus", cpus: machine.cpus.map(({ cpu }) => cpu) };
+  const obstaclesFor = (target: Target): Obstacles => {
+    const supply = supplyOf(machine, { groups: [], metrics: [], target });
+    return (event, encodings = event.encodings) => {
+      const wants = supply.wantsOf({ ...event, encodings });
+      return Array.isArray(wants) ? wants.map((want) => probe(want.encoding)).find(Boolean) : wants;
+    };
   };
+  const metricsFor = (target: Target): ListedMetric[] => {
+    const obstacleTo = obstaclesFor(target);
+    return listMetrics(metricContext(resolver, target, context))
+      .filter(({ name, groups, description }) => matches(name, groups, description))
+      .map((metric) => {
+        const obstacles = metric.events.map((name) => obstacleTo(resolver.resolve(name)));
+        const entry = metricEntry(metric, metric.absent ?? obstacles.find(Boolean));
+        return { ...entry, sets: metric.groups, origin: metric.source };
+      });
+  };
+  const obstacleTo = obstaclesFor(everywhere);
+  return {
+    events: resolver
+      .list()
+      .filter(({ name, family, description }) => matches(name, [family], description))
+      .map((known) => listedEvent(known, resolveListed(resolver, known), obstacleTo)),
+    metrics: forEitherTarget(metricsFor(everywhere), metricsFor({ kind: "command" })),
+  };
+}
 
-  const events = resolver
-    .list()
-    .filter(({ name, family, description }) => matches(name, [family], description))
-    .map((known): ListedEvent => {
-      const event = resolveListed(resolver, known);
-      const { encodings } = event;
-      const encoding: Encoding | undefined =
-        encodings.find(({ family }) => family === known.family) ?? encodings[0];
-      const { origin, deprecated, experimental, errata } = known;
-      return {
-        ...eventEntry(event, encoding, obstacleTo(event, encoding ? [encoding] : [])),
-        pmu: encoding?.family ?? known.family,
-        origin,
-        ...(deprecated && { deprecated }),
-        ...(experimental && { experimental }),
-        ...(errata && { errata }),
-      };
-    });
-  const metrics = listMetrics(metricContext(resolver, target, context))
-    .filter(({ name, groups, description }) => matches(name, groups, description))
-    .map((metric) => {
-      const absent =
-        metric.absent ??
-        metric.events.map((name) => obstacleTo(resolver.resolve(name))).find(Boolean);
-      return { ...metricEntry(metric, absent), sets: metric.groups, origin: metric.source };
-    });
-  return { events, metrics };
+function listedEvent(known: KnownEvent, event: ResolvedEvent, obstacleTo: Obstacles): ListedEvent {
+  const { family, origin, deprecated, experimental, errata } = known;
+  const encoding = event.encodings.find((is) => is.family === family) ?? event.encodings[0];
+  return {
+    ...eventEntry(event, encoding, obstacleTo(event, encoding ? [encoding] : [])),
+    pmu: encoding?.family ?? family,
+    origin,
+    ...(deprecated && { deprecated }),
+    ...(experimental && { experimental }),
+    ...(errata && { errata }),
+  };
+}
+
+/** A metric works here if it does for whole CPUs or for programs. */
+function forEitherTarget(onCpus: ListedMetric[], onTasks: ListedMetric[]): ListedMetric[] {
+  const byName = new Map(onTasks.map((metric) => [`${metric.name} ${metric.kind}`, metric]));
+  return onCpus.map((metric) => {
+    const onTask = byName.get(`${metric.name} ${metric.kind}`);
+    if (onTask?.available) return metric.available ? metric : { ...onTask, only: "tasks" };
+    return metric.available ? { ...metric, only: "cpus" } : metric;
+  });
 }
 
 /** Some listed names are only the start of an event: they need a mask or another value. */

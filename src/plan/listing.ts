@@ -64,6 +64,8 @@ export interface ListedMetric extends MetricEntry {
   /** The sets, or the vendor's groups, that bring it along. */
   readonly sets: readonly string[];
   readonly origin: "portable" | "vendor";
+  /** It works for one kind of target only: whole `cpus`, or `tasks` such as a command. */
+  readonly only?: "cpus" | "tasks";
 }
 
 /** The events and metrics that have a name on a machine. */
