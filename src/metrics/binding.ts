@@ -1,4 +1,5 @@
 import { PmuError } from "../errors/pmu-error.js";
+import { missingPmu } from "../events/pmu-lookup.js";
 import { combine, foldFormula } from "../formula/fold.js";
 import { parseFormula } from "../formula/parse.js";
 import { printFormula } from "../formula/print.js";
@@ -22,7 +23,7 @@ export function lacking({ machine, recorded }: MetricContext, detail: string): A
   if (recorded || machine.pmus.some((pmu) => pmu.role === "core")) {
     return { reason: "unsupported", detail };
   }
-  return { reason: "no-pmu", detail: "this machine exposes no PMU" };
+  return missingPmu(machine, "cpu");
 }
 
 export function absentMetric(heading: MetricHeading, absent: Absence): BoundMetric {

@@ -55,7 +55,9 @@ export function listingText(listing: Listing, searched: boolean, options: Render
 
 function metricItem(metric: ListedMetric): Item {
   const { description = "", unit, kind, sets, origin, only } = metric;
-  const aside = [unit, kind && `${kind} cores`, only && targetsInWords[only]].filter(Boolean).join(", ");
+  const aside = [unit, kind && `${kind} cores`, only && targetsInWords[only]]
+    .filter(Boolean)
+    .join(", ");
   const category = origin === "vendor" ? "from the vendor's list" : (sets[0] ?? "");
   return { ...metric, category, about: `${description}${aside && ` (${aside})`}` };
 }

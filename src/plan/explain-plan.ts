@@ -138,7 +138,11 @@ function privilegeOf({ machine: { paranoid }, plan }: Planned): Privilege | null
     return { paranoidAtMost: 0, paranoid, because: "it counts all that runs on a CPU" };
   }
   return encodings.some(({ modifiers }) => !modifiers.excludeKernel)
-    ? { paranoidAtMost: 1, paranoid, because: "it counts in kernel mode too. At 2, counts are of user mode only" }
+    ? {
+        paranoidAtMost: 1,
+        paranoid,
+        because: "it counts in kernel mode too. At 2, counts are of user mode only",
+      }
     : { paranoidAtMost: 2, paranoid, because: "it counts your own programs in user mode only" };
 }
 

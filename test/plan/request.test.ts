@@ -1,0 +1,32 @@
+import { expect, it } from "vitest";
+import { machineForCpu } from "../../src/machine/machine-for-cpu.js";
+import { plan } from "../../src/plan/plan.js";
+import { buildRequest, type Selection } from "../../src/plan/request.js";
+
+const machine = machineForCpu("GenuineIntel-6-55-4");
+const planFor = (selection: Selection) =>
+  plan(machine, buildRequest(selection, { kind: "command" }, { machine }));
+const names = (entries: readonly { name: string }[]) => entries.map((entry) => entry.name);
+
+it("is the summary when nothing is selected, and only then", () => {
+  expect(names(planFor({}).metrics)).toContain("ipc");
+  expect(planFor({ events: ["cs"] }).metrics).toEqual([]);
+});
+
+it("counts a metric's events without showing them", () => {
+  const { events, counters } = planFor({ events: ["cycles"], metrics: ["ipc"] });
+  expect(names(events)).toEqual(["cycles"]);
+  expect(names(counters.map(({ counter }) => counter))).toEqual(["cycles", "instructions"]);
+});
+
+it("shows an event of a set once, under the user's spelling", () => {
+  const shown = names(planFor({ events: ["cs"], metrics: ["summary"] }).events);
+  expect(shown).toContain("cs");
+  expect(shown).not.toContain("context-switches");
+});
+
+it("keeps a metric's input apart from a label that looks like it", () => {
+  const { metrics, counters } = planFor({ events: ["cpu/event=0xa2,name=cycles/"], metrics: ["ipc"] });
+  const [input = -1] = metrics[0]?.inputs.cycles ?? [];
+  expect(counters[input]?.counter.encoding).toMatchObject({ type: "0x0", config: "0x0" });
+});
