@@ -19,7 +19,12 @@ const fieldsOf = (event: any) => event.fields.map((f: any) => `${f.name}=${f.val
 describe("an event", () => {
   it("is taken apart as Intel's manual lays out IA32_PERFEVTSEL", () => {
     const [event] = explain("r180010e:u", ...skylake).events;
-    expect(event).toMatchObject({ pmu: "cpu", config: "0x180010e", config1: "0x0", available: true });
+    expect(event).toMatchObject({
+      pmu: "cpu",
+      config: "0x180010e",
+      config1: "0x0",
+      available: true,
+    });
     expect(event.flags).toContain("exclude_kernel");
     expect(fieldsOf(event)).toEqual([
       "event=0xe config:0-7",
@@ -35,7 +40,8 @@ describe("an event", () => {
   });
 
   it("names the one term of config1 that is meant, and its register", () => {
-    const spellings = "cpu/event=0xb7,umask=1,config1=0x10001/,cpu/event=0xc6,umask=1,config1=0x11/";
+    const spellings =
+      "cpu/event=0xb7,umask=1,config1=0x10001/,cpu/event=0xc6,umask=1,config1=0x11/";
     const [offcore, frontend] = explain("-e", spellings, ...skylake).events;
     expect(fieldsOf(offcore).slice(2)).toEqual(["offcore_rsp=0x10001 config1:0-63"]);
     expect(offcore.needs).toContain("register 0x1a6 or 0x1a7");
@@ -92,7 +98,12 @@ describe("the plan", () => {
   });
 
   it("keeps a label's control characters from the terminal", () => {
-    const { stdout, stderr } = pmukit(["explain", "-e", "cpu/event=1,name='a\u001b[2Jb'/", ...skylake]);
+    const { stdout, stderr } = pmukit([
+      "explain",
+      "-e",
+      "cpu/event=1,name='a\u001b[2Jb'/",
+      ...skylake,
+    ]);
     expect(stdout + stderr).toContain("[2Jb");
     expect(stdout + stderr).not.toContain("\u001b");
   });

@@ -29,9 +29,13 @@ it("gives the attribute of an event that works here", () => {
 it("agrees with stat on what can be counted here", () => {
   const asked = ["task-clock", "cycles", "stalled-cycles-backend", "node-prefetches"];
   const { events } = list();
-  const { values } = JSON.parse(pmukit(["stat", "--json", "-e", asked.join(), "--", "true"]).stderr);
+  const { values } = JSON.parse(
+    pmukit(["stat", "--json", "-e", asked.join(), "--", "true"]).stderr,
+  );
   for (const name of asked) {
-    const opened = named(values, name).some((v) => !v.reason || v.reason === "not-counted" || v.value !== null);
+    const opened = named(values, name).some(
+      (v) => !v.reason || v.reason === "not-counted" || v.value !== null,
+    );
     expect([name, named(events, name).some((event) => event.available)]).toEqual([name, opened]);
   }
 });
@@ -66,5 +70,9 @@ it("suggests a name when nothing matches", () => {
 it("lists an event once for each kind of core", () => {
   const { events, tried } = list("instructions", "--cpu", "GenuineIntel-6-97-2");
   expect(tried).toBe(false);
-  expect(named(events, "instructions").map((event) => event.pmu).sort()).toEqual(["cpu_atom", "cpu_core"]);
+  expect(
+    named(events, "instructions")
+      .map((event) => event.pmu)
+      .sort(),
+  ).toEqual(["cpu_atom", "cpu_core"]);
 });

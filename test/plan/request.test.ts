@@ -26,7 +26,10 @@ it("shows an event of a set once, under the user's spelling", () => {
 });
 
 it("keeps a metric's input apart from a label that looks like it", () => {
-  const { metrics, counters } = planFor({ events: ["cpu/event=0xa2,name=cycles/"], metrics: ["ipc"] });
+  const { metrics, counters } = planFor({
+    events: ["cpu/event=0xa2,name=cycles/"],
+    metrics: ["ipc"],
+  });
   const [input = -1] = metrics[0]?.inputs.cycles ?? [];
   expect(counters[input]?.counter.encoding).toMatchObject({ type: "0x0", config: "0x0" });
 });
