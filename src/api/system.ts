@@ -23,8 +23,11 @@ async function openHost({ root, simulate }: SystemOptions): Promise<Host> {
       "Choose one, and mind PMUKIT_ROOT and PMUKIT_SIMULATE in the environment.",
     );
   }
+  if (typeof simulate === "string") {
+    return (await import("../simulator/simulate.js")).simulate(simulate);
+  }
   if (simulate !== undefined) {
-    const host = typeof simulate === "string" ? undefined : steppedHosts.get(simulate);
+    const host = steppedHosts.get(simulate);
     // It belongs to the test that made it.
     if (host) return { ...host, close() {} };
     throw badInput(

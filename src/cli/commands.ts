@@ -28,7 +28,11 @@ export const commands: readonly CommandEntry[] = [
     summary: "Write a recording as CSV, JSON lines or a smaller recording",
     load: () => import("./commands/export.js"),
   },
-  // machine
+  {
+    name: "machine",
+    summary: "Show the processor, its topology and its counters",
+    load: () => import("./commands/machine.js"),
+  },
   {
     name: "list",
     summary: "Search events and metrics, and see which work here",
