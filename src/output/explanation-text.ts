@@ -17,6 +17,9 @@ const typeNames: Readonly<Record<number, string>> = {
   3: "generic cache event",
 };
 
+/** In a table, an encoding with more terms than this is shown as whole words. */
+const longestTerms = 40;
+
 /** An explanation for people to read. */
 export async function explanationText(
   explanation: Explanation,
@@ -87,7 +90,8 @@ function metricBlock(metric: ExplainedMetric, options: RenderOptions): string {
 function impliedTable(events: readonly ExplainedEvent[], options: RenderOptions): Promise<string> {
   const encodingOf = (event: ExplainedEvent): string => {
     const terms = event.fields.map(({ name, value }) => `${name}=${value}`).join(",");
-    return [terms || configWords(event), ...event.flags].join(", ");
+    const isBrief = terms !== "" && terms.length <= longestTerms;
+    return [isBrief ? terms : configWords(event), ...event.flags].join(", ");
   };
   const rows = events.map(
     (event): TableRow => [

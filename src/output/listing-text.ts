@@ -13,7 +13,7 @@ interface Item extends Availability {
 }
 
 /** Without a pattern, a category with more names than this is only summed up. */
-const longestUnasked = 48;
+const longestUnasked = 16;
 
 /** Names longer than this have their description on the next line. */
 const widestName = 44;
@@ -92,7 +92,7 @@ function categoryBlock(
   const title = `  ${paint(category, "cyan", options)}\n`;
   if (searched || items.length <= longestUnasked) return title + itemLines(items, options);
   // A crowded category keeps its plain names, such as `cycles`, and shows the others by their stem.
-  const stemOf = ({ name }: Item): string => /^[^.:]+[.:]/.exec(name)?.[0] ?? name;
+  const stemOf = ({ name }: Item): string => /^[^.:/]+[.:/]/.exec(name)?.[0] ?? name;
   const isPlain = (item: Item): boolean => /^[a-zA-Z\d-]+$/.test(item.name);
   const others = items.filter((item) => !isPlain(item));
   const stems = [...grouped(others, stemOf)].map(([stem, { 0: first, length }]) =>

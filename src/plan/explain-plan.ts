@@ -131,11 +131,19 @@ function detailsOf(
 }
 
 /** The levels of `perf_event_paranoid`, as the kernel's perf-security guide sets them out. */
-function privilegeOf({ machine: { paranoid }, plan }: Planned): Privilege | null {
+function privilegeOf({ machine: { paranoid, pmus }, plan }: Planned): Privilege | null {
   const encodings = plan.counters.flatMap(({ encoding }) => encoding ?? []);
   if (encodings.length === 0) return null;
   if (!followsTasks(plan.target)) {
     return { paranoidAtMost: 0, paranoid, because: "it counts all that runs on a CPU" };
+  }
+  const watchesSibling = (encoding: Encoding): boolean =>
+    fieldsOf(
+      encoding,
+      pmus.find(({ name }) => name === encoding.family),
+    ).some(({ name }) => name === "any");
+  if (encodings.some(watchesSibling)) {
+    return { paranoidAtMost: 0, paranoid, because: "it counts both threads of a core" };
   }
   return encodings.some(({ modifiers }) => !modifiers.excludeKernel)
     ? {

@@ -1,3 +1,4 @@
+import { readEventFile } from "../events/event-file.js";
 import { parseEventList, type SpelledGroup } from "../events/event-list.js";
 import { createResolver, type EventResolver } from "../events/resolver.js";
 import { bindMetrics, type MetricContext } from "../metrics/bind.js";
@@ -33,7 +34,10 @@ export function buildRequest(
     ...group,
     events: group.events.map((spelling) => resolver.resolve(spelling)),
   });
-  const listed = events.flatMap((text) => parseEventList(text)).map(resolveAll);
+  const listed = [
+    ...events.flatMap((text) => parseEventList(text)),
+    ...eventFiles.flatMap((path) => readEventFile(path, resolver)),
+  ].map(resolveAll);
 
   const selectors = events.length + eventFiles.length + metrics.length > 0 ? metrics : ["summary"];
   if (selectors.length === 0) return { groups: listed, metrics: [], target };

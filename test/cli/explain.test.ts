@@ -78,6 +78,7 @@ describe("the plan", () => {
     const levelFor = (event: string) =>
       explain(event, ...skylake, "--", "touch", marker).privilege.paranoidAtMost;
     expect([levelFor("cycles"), levelFor("cycles:u")]).toEqual([1, 2]);
+    expect(levelFor("cpu/event=0x3c,any/u")).toBe(0);
     expect(existsSync(marker)).toBe(false);
   });
 

@@ -1,7 +1,9 @@
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { machineForCpu } from "../../src/machine/machine-for-cpu.js";
 import { plan } from "../../src/plan/plan.js";
 import { buildRequest, type Selection } from "../../src/plan/request.js";
+import { scratch } from "../support/scratch.js";
 
 const machine = machineForCpu("GenuineIntel-6-55-4");
 const planFor = (selection: Selection) =>
@@ -32,4 +34,12 @@ it("keeps a metric's input apart from a label that looks like it", () => {
   });
   const [input = -1] = metrics[0]?.inputs.cycles ?? [];
   expect(counters[input]?.counter.encoding).toMatchObject({ type: "0x0", config: "0x0" });
+});
+
+it("takes events and groups from files, and says on which line a name is wrong", () => {
+  const folder = scratch({ good: "cycles\r\nbranches;\r\n", bad: "cycles\ncyclse\n" });
+  const { events, groups } = planFor({ events: ["cs"], eventFiles: [join(folder, "good")] });
+  expect(names(events)).toEqual(["cs", "cycles", "branches"]);
+  expect(groups.map((group) => group.counters.length)).toEqual([2, 1]);
+  expect(() => planFor({ eventFiles: [join(folder, "bad")] })).toThrow(/bad, line 2.*cyclse/);
 });
