@@ -40,6 +40,16 @@ export function readJson(path: string): unknown {
   const text = readText(path);
   try {
     return JSON.parse(text);
+  } catch {
+    // People annotate their copies. Lines stay where they are, for the error's sake.
+    const stringOrComment = /("[^"\\\n]*(?:\\.[^"\\\n]*)*")|(?:#|\/\/).*/g;
+    return parseJson(path, text.replace(stringOrComment, "$1"));
+  }
+}
+
+function parseJson(path: string, text: string): unknown {
+  try {
+    return JSON.parse(text);
   } catch (error) {
     const { message } = error as SyntaxError;
     const position = /position (\d+)/.exec(message)?.[1];

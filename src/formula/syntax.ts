@@ -30,7 +30,7 @@ export interface Leaf {
 }
 
 /** Limits that keep a hostile or runaway formula from using up the stack or the memory. */
-export const limits = { characters: 100_000, depth: 500 } as const;
+export const limits = { characters: 250_000, depth: 500 } as const;
 
 interface OperatorRule {
   /** How tightly it binds. An operator without one is written as a function: `min(a, b)`. */

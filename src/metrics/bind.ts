@@ -5,7 +5,7 @@ import { Binding } from "./binding.js";
 import type { MetricContext } from "./context.js";
 import { atPlace, readMetricFile } from "./metric-file.js";
 import { bindPortable, portableNames, portableSets } from "./portable.js";
-import { parseSelector, type Selection } from "./selector.js";
+import { parseSelector, type Selection, vendorPrefix } from "./selector.js";
 import { UserMetrics } from "./user-metrics.js";
 import { loadVendorMetrics } from "./vendor/load.js";
 import type { VendorMetric } from "./vendor/vendor-metric.js";
@@ -62,11 +62,11 @@ class Finder {
   }
 
   private vendorMetric(name: string): BoundMetric[] | undefined {
-    return this.bindAll(this.vendor.named(withoutPrefix(name)));
+    return this.bindAll(this.vendor.named(name.replace(vendorPrefix, "")));
   }
 
   private vendorGroup(name: string): BoundMetric[] | undefined {
-    return this.bindAll(this.vendor.inGroup(withoutPrefix(name)))?.map(implied);
+    return this.bindAll(this.vendor.inGroup(name.replace(vendorPrefix, "")))?.map(implied);
   }
 
   private bindAll(metrics: readonly VendorMetric[]): BoundMetric[] | undefined {
@@ -109,11 +109,6 @@ class Finder {
       ? `It is an event: use -e ${name}.`
       : undefined;
   }
-}
-
-/** `vendor:` reaches a vendor's metric or group that a portable name would hide. */
-function withoutPrefix(name: string): string {
-  return name.replace(/^vendor:/i, "");
 }
 
 /** The entries of `-m` arguments, with those of each `@FILE` in its place. */

@@ -12,6 +12,9 @@ export interface Selection {
   readonly place?: string;
 }
 
+/** Reaches a vendor's metric or group that a portable name would hide. */
+export const vendorPrefix = /^vendor:/i;
+
 /** Splits at commas, except those within brackets or a name. */
 function splitList(text: string): string[] {
   const items: string[] = [];

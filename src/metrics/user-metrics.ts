@@ -8,7 +8,7 @@ import type { MetricContext } from "./context.js";
 import { atPlace } from "./metric-file.js";
 import { bindPortable, portableNames } from "./portable.js";
 import { References } from "./references.js";
-import type { Selection } from "./selector.js";
+import { type Selection, vendorPrefix } from "./selector.js";
 
 type UserMetric = NonNullable<Selection["definition"]> & Pick<Selection, "place">;
 
@@ -55,7 +55,9 @@ export class UserMetrics {
     const binding = new Binding(this.context, kind);
     const formula = binding.expand(metric.formula, (name): Formula => {
       const own = this.bind(name) ?? bindPortable(name.toLowerCase(), this.context);
-      if (own === undefined && this.context.resolve(name)) return binding.event(name);
+      // The vendor's prefix would pass for a tracepoint's system.
+      const isEvent = own === undefined && !vendorPrefix.test(name) && this.context.resolve(name);
+      if (isEvent) return binding.event(name);
       const versions = own ?? this.vendorMetric(name);
       if (versions === undefined) throw this.unknownName(name, metric);
       for (const version of versions) if (version.kind !== undefined) kinds?.add(version.kind);

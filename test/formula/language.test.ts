@@ -122,6 +122,6 @@ describe("mistakes", () => {
   });
 
   it("refuses a formula past the length limit", () => {
-    expect(() => parseFormula("a".repeat(100_001))).toThrow("the limit is 100000");
+    expect(() => parseFormula("a".repeat(250_001))).toThrow("the limit is 250000");
   });
 });
