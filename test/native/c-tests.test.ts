@@ -31,9 +31,13 @@ for (const [name, flags] of Object.entries(builds)) {
   describeWith([need], `the native core ${name}`, () => {
     const folder = scratch();
     const cc = (...args: string[]) =>
-      execFileSync("cc", ["-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", ...flags, ...args], {
-        cwd: folder,
-      });
+      execFileSync(
+        "cc",
+        ["-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", ...flags, ...args],
+        {
+          cwd: folder,
+        },
+      );
     beforeAll(() => void cc("-c", ...core));
 
     it.each(["encoding_test", "sampler_test", "child_test"])("passes %s", (test) => {
