@@ -26,23 +26,39 @@ export function cpusOf(target: Target, machine: Machine): readonly Cpu[] {
   return machine.cpus.filter(({ cpu }) => wanted.has(cpu));
 }
 
-/** Every place at which a group on this PMU must be read. */
-export function sitesOf(pmu: Pmu, target: Target, machine: Machine): Site[] {
-  const on = { pmu: pmu.name, type: pmu.type };
-  if (followsTasks(target)) return [{ ...on, place: pmu.kind ? { kind: pmu.kind } : {} }];
-
+/** Every place at which a group on these PMUs must be read. */
+export function sitesOf(pmus: readonly Pmu[], target: Target, machine: Machine): Site[] {
   const targeted = cpusOf(target, machine);
+  // A family may have a hundred units, which nearly always serve the same CPUs.
+  const spotsByMask = new Map<string, Spot[]>();
+  return pmus.flatMap((pmu) => {
+    const mask = `${pmu.scope} ${pmu.cpus}`;
+    const spots = spotsByMask.get(mask) ?? spotsOf(pmu, target, targeted, machine);
+    spotsByMask.set(mask, spots);
+    return spots.map((spot) => ({
+      pmu: pmu.name,
+      type: pmu.type,
+      ...spot,
+      ...(pmu.role === "uncore" && { place: { ...spot.place, unit: pmu.name, ...pmu.position } }),
+    }));
+  });
+}
+
+type Spot = Pick<Site, "cpu" | "place">;
+
+function spotsOf(pmu: Pmu, target: Target, targeted: readonly Cpu[], machine: Machine): Spot[] {
+  if (followsTasks(target)) return [{ place: pmu.kind ? { kind: pmu.kind } : {} }];
   const own = pmu.cpus && new Set(pmu.cpus);
   const isOwn = ({ cpu }: Cpu): boolean => own?.has(cpu) ?? true;
   if (pmu.role === "uncore") {
     return machine.cpus
       .filter((reader) => isOwn(reader) && targeted.some((cpu) => concerns(pmu, reader, cpu)))
-      .map((reader) => ({ ...on, cpu: reader.cpu, place: placeOfUnit(pmu, reader, machine) }));
+      .map((reader) => ({ cpu: reader.cpu, place: placeOfUnit(pmu, reader, machine) }));
   }
-  const sites = targeted.filter(isOwn).map((cpu) => ({ ...on, cpu: cpu.cpu, place: known(cpu) }));
-  if (target.kind !== "cgroup") return sites;
+  const spots = targeted.filter(isOwn).map((cpu) => ({ cpu: cpu.cpu, place: known(cpu) }));
+  if (target.kind !== "cgroup") return spots;
   return target.cgroups.flatMap((cgroup) =>
-    sites.map((site) => ({ ...site, place: { ...site.place, cgroup } })),
+    spots.map(({ cpu, place }) => ({ cpu, place: { ...place, cgroup } })),
   );
 }
 
@@ -59,16 +75,12 @@ function placeOfUnit(pmu: Pmu, reader: Cpu, machine: Machine): Place {
   const served = machine.cpus.filter((cpu) => levels.every((at) => cpu[at] === reader[at]));
   const shared = (level: "socket" | "die" | "node"): number | null =>
     served.every((cpu) => cpu[level] === reader[level]) ? reader[level] : null;
-  return {
-    ...known({
-      socket: shared("socket"),
-      die: shared("die"),
-      node: nodesMayBeHidden(machine) ? null : shared("node"),
-      ...Object.fromEntries(levels.map((level) => [level, reader[level]])),
-    }),
-    unit: pmu.name,
-    ...pmu.position,
-  };
+  return known({
+    socket: shared("socket"),
+    die: shared("die"),
+    node: nodesMayBeHidden(machine) ? null : shared("node"),
+    ...Object.fromEntries(levels.map((level) => [level, reader[level]])),
+  });
 }
 
 /** A node whose CPUs are all offline still has memory, on a socket that we cannot tell. */
@@ -77,5 +89,10 @@ function nodesMayBeHidden({ offlineCpus, nodes, cpus }: Machine): boolean {
 }
 
 function known(levels: Partial<Cpu>): Place {
-  return Object.fromEntries(Object.entries(levels).filter(([, value]) => value !== null));
+  const place: Record<string, number | string> = {};
+  for (const level in levels) {
+    const value = levels[level as keyof Cpu];
+    if (value !== null && value !== undefined) place[level] = value;
+  }
+  return place;
 }

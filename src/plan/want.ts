@@ -46,8 +46,7 @@ export function supplyOf(machine: Machine, request: Request): Supply {
       return { ...wantOf(event, leader, pool), isUnasked: true };
     },
     sitesOf(pool) {
-      const found =
-        sites.get(pool) ?? pool.pmus.flatMap((pmu) => sitesOf(pmu, request.target, machine));
+      const found = sites.get(pool) ?? sitesOf(pool.pmus, request.target, machine);
       sites.set(pool, found);
       return found;
     },

@@ -31,7 +31,9 @@ export const command: Command = {
       dashesAt < operands.length ? "command" : "system",
     );
     stdout.write(
-      flags.json ? `${JSON.stringify(explanation)}\n` : await explanationText(explanation, stdout),
+      flags.json
+        ? `${JSON.stringify(explanation)}\n`
+        : await explanationText(explanation, { colour: stdout.colour }),
     );
     return 0;
   },
