@@ -48,5 +48,9 @@ export const commands: readonly CommandEntry[] = [
     summary: "Test what can be counted here, and say how to fix the rest",
     load: () => import("./commands/doctor.js"),
   },
-  // events
+  {
+    name: "events",
+    summary: "Install vendors' full lists of events and metrics",
+    load: () => import("./commands/events.js"),
+  },
 ];

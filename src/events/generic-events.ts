@@ -111,11 +111,6 @@ export function findGenericEvent(name: string): GenericEvent | undefined {
   return plainEvents().find(([names]) => names.includes(wanted))?.[1] ?? findCacheEvent(wanted);
 }
 
-/** The generic event that has this `type` and `config`. */
-export function genericEventOf(type: number, config: number): GenericEvent | undefined {
-  return genericEvents().find((event) => event.type === type && event.config === config);
-}
-
 /** Every generic event, under its usual name. */
 export function genericEvents(): GenericEvent[] {
   const cacheEvents = caches.flatMap((row, cache) =>

@@ -3,7 +3,7 @@ import { fileError } from "../errors/file-error.js";
 import { PmuError } from "../errors/pmu-error.js";
 
 /** Intel's largest list is about 3 MB. */
-const largestFileMb = 64;
+export const largestFileMb = 64;
 
 /** One object of a vendor's JSON file, as it is written there. */
 export interface ListEntry {

@@ -1,4 +1,6 @@
+import { basename } from "node:path";
 import type { EventDefinition, EventTable } from "./definition.js";
+import { corrected } from "./linux-corrections.js";
 import { type ListEntry, readEntries } from "./list-file.js";
 import { eventName, listedEvent } from "./listed-event.js";
 import { composeOffcore, isOffcoreName } from "./offcore-matrix.js";
@@ -66,7 +68,8 @@ function perfmonTable(files: readonly PerfmonFile[]): EventTable {
 /** The events of a folder of Linux's `pmu-events`. */
 export function linuxEvents(folder: LinuxFolder): EventDefinition[] {
   const entries = readLinuxEntries(folder).filter((entry) => eventName(entry) !== "");
-  const events = distinct(entries.map((entry) => listedEvent(entry)));
+  const folderName = basename(folder.path);
+  const events = distinct(entries.map((entry) => corrected(folderName, listedEvent(entry))));
   // These lists describe cores with SMT on. "All four counters" must not bar the other four.
   const counterCounts = new Map<string, number>();
   for (const { family, counters = [] } of events.filter(({ family }) => /^cpu/.test(family))) {
