@@ -58,6 +58,7 @@ export function metricValue(sums: Sums, metric: RunMetric, bucket: Bucket): Judg
   const recipe = recipeFor(metric);
   if ("reason" in recipe) return judge(null, metric.unit, because("missing", recipe));
   const counters = Object.values(metric.inputs);
+  const where = metric.kind === undefined ? bucket.where : { ...bucket.where, kind: metric.kind };
   const inputs: Sum[] = [];
   let verdict = exact;
   let coverage = 1;
@@ -65,7 +66,7 @@ export function metricValue(sums: Sums, metric: RunMetric, bucket: Bucket): Judg
     const asked = recipe.names.get(name);
     if (!asked) return sums.seconds;
     const { input } = asked;
-    inputs[input] ??= addUp(sums, counters[input] ?? [], bucket.inputs[input] ?? [], bucket.where);
+    inputs[input] ??= addUp(sums, counters[input] ?? [], bucket.inputs[input] ?? [], where);
     const sum = inputs[input];
     verdict = worse(verdict, sum.verdict);
     coverage = Math.min(coverage, sum.coverage);

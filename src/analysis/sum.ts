@@ -44,16 +44,19 @@ function whyEmpty(sums: Sums, counters: readonly number[], sites: readonly numbe
   );
 }
 
+const isOneKind = ({ kind, core, cpu }: Place): boolean => (kind ?? core ?? cpu) !== undefined;
+
 /** A counter that was never opened is for another kind of core than any one place has. */
 function leftOut(header: RunHeader, counters: readonly number[], where: Place): Verdict {
-  if ((where.kind ?? where.core ?? where.cpu) !== undefined) return exact;
+  if (isOneKind(where)) return exact;
   const absent = counters.map((index) => header.counters[index]?.absent).find(Boolean);
   return absent ? because("partial", absent) : exact;
 }
 
-function termVerdict(verdict: Verdict, { partial }: Counter): Verdict {
+function termVerdict(verdict: Verdict, { partial }: Counter, where: Place): Verdict {
   const own = verdict.detail === missedRead.detail ? because("partial", missedRead) : verdict;
-  return partial ? worse(asTerm(own), because("partial", partial)) : asTerm(own);
+  if (!partial || (partial.otherKinds && isOneKind(where))) return asTerm(own);
+  return worse(asTerm(own), because("partial", partial));
 }
 
 /** Adds up `sites`, which are those of `counters` at `where`. */
@@ -69,7 +72,7 @@ export function addUp(
     const term = sums.terms[site] as Term;
     if (!term.verdict) continue;
     const counter = sums.header.counters[(sums.sites[site] as Site).counter] as Counter;
-    verdict = worse(verdict, termVerdict(term.verdict, counter));
+    verdict = worse(verdict, termVerdict(term.verdict, counter, where));
     if (term.verdict.status === "missing") continue;
     const own = (term.high * highUnit + term.low + term.extra) * (counter.scale ?? 1);
     sources++;

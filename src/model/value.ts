@@ -47,4 +47,6 @@ export interface Shortfall {
   readonly reason: Reason;
   readonly detail: string;
   readonly remedy?: string;
+  /** Only other kinds of core are left out, so a value for one kind or core lacks nothing. */
+  readonly otherKinds?: boolean;
 }

@@ -74,9 +74,11 @@ export function hybridFields(
   const whole = covered.length === target.cpus.length;
   // Unless every kind is counted, time on a kind that is not would pass for multiplexing.
   const partners = whole ? sum.map((term) => term.index).filter((other) => other !== index) : [];
+  const partial = { reason: "unsupported", detail: onlyOn(covered) } as const;
   return {
     ...(target.followsTasks && { partners }),
-    ...(!whole && { partial: { reason: "unsupported", detail: onlyOn(covered) } }),
+    // A task's count on one kind is never scaled, so it may fall short even for that kind.
+    ...(!whole && { partial: target.followsTasks ? partial : { ...partial, otherKinds: true } }),
   };
 }
 

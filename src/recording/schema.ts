@@ -42,7 +42,7 @@ const counter = v.object({
   width: maybe(v.pipe(whole, v.minValue(1), v.maxValue(64))),
   maxRate: maybe(positive),
   absent: maybe(why),
-  partial: maybe(why),
+  partial: maybe(v.object({ ...why.entries, otherKinds: maybe(yesNo) })),
   partners: maybe(indexes),
 });
 
@@ -52,6 +52,7 @@ const metric = v.object({
   share: maybe(yesNo),
   parent: maybe(text),
   kind: maybe(text),
+  wholeCores: maybe(yesNo),
   formula: text,
   inputs: dictionary(indexes),
   absent: maybe(why),
