@@ -55,6 +55,8 @@ class CounterTable {
   readonly #terms = new Map<Draft | undefined, Map<Want, Term>>();
   /** For each counter, the widest sum that it is a term of. */
   readonly #sums = new Map<Term, readonly Term[]>();
+  /** Counters that are shown, in an event or a metric, as if they covered every kind of core. */
+  readonly #unqualified = new Set<Term>();
 
   addGroup(draft: Draft): number[] {
     const terms = new Map<Want, Term>();
@@ -73,11 +75,13 @@ class CounterTable {
     return this.#counters.push({ counter }) - 1;
   }
 
-  sum(seats: readonly Seat[]): number[] {
+  /** `kind` is the kind of core that the sum is labelled with, if any. */
+  sum(seats: readonly Seat[], kind?: string): number[] {
     const terms = seats.flatMap(
       ({ want, bundle }) => this.#terms.get(bundle.draft)?.get(want) ?? [],
     );
     for (const term of terms) {
+      if (kind === undefined) this.#unqualified.add(term);
       if (terms.length > (this.#sums.get(term)?.length ?? 0)) this.#sums.set(term, terms);
     }
     return terms.map((term) => term.index);
@@ -85,6 +89,8 @@ class CounterTable {
 
   finish(target: Parameters<typeof hybridFields>[2]): PlannedCounter[] {
     for (const [term, sum] of this.#sums) {
+      // On its own CPUs a kind's metric is whole. A task's is not: it cannot be scaled.
+      if (!target.followsTasks && !this.#unqualified.has(term)) continue;
       Object.assign(this.#counters[term.index]?.counter ?? {}, hybridFields(term, sum, target));
     }
     return this.#counters;
@@ -119,6 +125,6 @@ function metricOf(
     ...(implied && { implied }),
   };
   if (!(seats instanceof Map)) return { ...label, formula: "", inputs: {}, absent: seats };
-  const inputs = [...seats].map(([input, sum]) => [input, table.sum(sum)] as const);
+  const inputs = [...seats].map(([input, sum]) => [input, table.sum(sum, kind)] as const);
   return { ...label, formula, inputs: Object.fromEntries(inputs) };
 }
