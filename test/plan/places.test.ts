@@ -71,7 +71,12 @@ describe("two kinds of core", () => {
   it("count a metric of one kind on that kind alone", () => {
     const plan = planOn(hybrid, [], [metric("x", [both], { kind: "efficiency" })]);
     expect(plan.reads.map((read) => read.pmu)).toEqual(["cpu_atom"]);
-    const onCpus = planOn(hybrid, [], [metric("x", [both], { kind: "efficiency" })], everyCpu(hybrid));
+    const onCpus = planOn(
+      hybrid,
+      [],
+      [metric("x", [both], { kind: "efficiency" })],
+      everyCpu(hybrid),
+    );
     expect(onCpus.counters[0]?.counter.partial).toBeUndefined();
   });
 });
