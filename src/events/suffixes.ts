@@ -181,7 +181,7 @@ export function applySuffixes(
   suffixes: readonly string[],
   libpfmName = false,
 ): void {
-  const libpfm = libpfmName || suffixes.some((suffix) => /^(?:[ct]\s*=|i$|t$)/i.test(suffix));
+  const libpfm = libpfmName || suffixes.some((suffix) => /^(?:[cCtT]\s*=|i$|t$)/.test(suffix));
   for (const suffix of suffixes) {
     const steps = parseSuffix(suffix, libpfm);
     if (!steps) {
