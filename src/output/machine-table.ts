@@ -123,7 +123,9 @@ export async function renderMachine(
     await renderPlaces(machine.cpus, options),
   ];
   if (units.length > 0) sections.push(await renderUnits(units, options));
-  if (!units.some(({ role }) => role === "core")) {
+  if (units.length === 0) {
+    sections.push("No event source is listed in /sys/bus/event_source/devices.\n");
+  } else if (!units.some(({ role }) => role === "core")) {
     sections.push(
       "No core PMU is listed, so there are no hardware counters for cycles or instructions.\n",
     );

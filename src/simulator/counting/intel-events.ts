@@ -39,50 +39,50 @@ function arithmetic(): CoreEvents {
 }
 
 const everyCore: CoreEvents = {
-  60: (core) => core.cycles,
-  192: (core) => core.instructions,
-  196: (core) => core.branches,
-  197: (core) => core.branchMisses,
-  20270: (core) => core.l2Misses,
-  16686: (core) => core.l3Misses,
-  33232: (core) => core.loads,
-  33488: (core) => core.stores,
+  0x003c: (core) => core.cycles,
+  0x00c0: (core) => core.instructions,
+  0x00c4: (core) => core.branches,
+  0x00c5: (core) => core.branchMisses,
+  0x4f2e: (core) => core.l2Misses,
+  0x412e: (core) => core.l3Misses,
+  0x81d0: (core) => core.loads,
+  0x82d0: (core) => core.stores,
 };
 
 export function skylakeEvents(): CoreEvents {
   return {
     ...everyCore,
     ...arithmetic(),
-    316: crystalTicks,
-    572: (core) => (core.alone ? crystalTicks(core) : 0),
+    0x013c: crystalTicks,
+    0x023c: (core) => (core.alone ? crystalTicks(core) : 0),
     // Top-down: slots retired, operations issued, slots not delivered, cycles of recovery.
-    706: (core) => core.retiring,
-    270: (core) => core.retiring + core.badSpeculation - recoverySlots(core),
-    412: (core) => core.frontendBound,
-    269: (core) => (recoverySlots(core) * core.cycles) / core.slots,
+    0x02c2: (core) => core.retiring,
+    0x010e: (core) => core.retiring + core.badSpeculation - recoverySlots(core),
+    0x019c: (core) => core.frontendBound,
+    0x010d: (core) => (recoverySlots(core) * core.cycles) / core.slots,
     // MEM_LOAD_RETIRED and MEM_LOAD_L3_MISS_RETIRED
-    465: (core) => core.loads - core.l1Misses,
-    721: (core) => core.l1Misses - core.l2Misses,
-    1233: (core) => core.l2Misses - core.l3Misses,
-    2257: (core) => core.l1Misses,
-    4305: (core) => core.l2Misses,
-    8401: (core) => core.l3Misses,
-    467: (core) => core.l3Misses * (1 - core.phase.remoteShare),
-    723: (core) => core.l3Misses * core.phase.remoteShare,
+    0x01d1: (core) => core.loads - core.l1Misses,
+    0x02d1: (core) => core.l1Misses - core.l2Misses,
+    0x04d1: (core) => core.l2Misses - core.l3Misses,
+    0x08d1: (core) => core.l1Misses,
+    0x10d1: (core) => core.l2Misses,
+    0x20d1: (core) => core.l3Misses,
+    0x01d3: (core) => core.l3Misses * (1 - core.phase.remoteShare),
+    0x02d3: (core) => core.l3Misses * core.phase.remoteShare,
     // L1D.REPLACEMENT, L2_RQSTS, completed page walks and offcore responses
-    337: (core) => core.l1Misses,
-    65316: (core) => core.l1Misses,
-    16164: (core) => core.l2Misses,
-    3592: (core) => 0.8 * core.walks,
-    3657: (core) => 0.2 * core.walks,
-    439: offcore,
-    443: offcore,
+    0x0151: (core) => core.l1Misses,
+    0xff24: (core) => core.l1Misses,
+    0x3f24: (core) => core.l2Misses,
+    0x0e08: (core) => 0.8 * core.walks,
+    0x0e49: (core) => 0.2 * core.walks,
+    0x01b7: offcore,
+    0x01bb: offcore,
     // CYCLE_ACTIVITY.STALLS_TOTAL, MEM_ANY, L1D_MISS, L2_MISS and L3_MISS
-    67110051: stalledCycles,
-    335549603: memoryStalls,
-    201329827: (core) => 0.95 * memoryStalls(core),
-    83887523: (core) => 0.9 * memoryStalls(core),
-    100664995: (core) => (0.9 * memoryStalls(core) * core.l3Misses) / core.l2Misses,
+    0x40004a3: stalledCycles,
+    0x140014a3: memoryStalls,
+    0xc000ca3: (core) => 0.95 * memoryStalls(core),
+    0x50005a3: (core) => 0.9 * memoryStalls(core),
+    0x60006a3: (core) => (0.9 * memoryStalls(core) * core.l3Misses) / core.l2Misses,
   };
 }
 
@@ -90,25 +90,29 @@ export function skylakeEvents(): CoreEvents {
 export function coveEvents(): CoreEvents {
   return {
     ...skylakeEvents(),
-    4109: () => 0,
-    4269: () => 0,
-    17039629: () => 0,
-    420: (core) => core.slots,
-    676: (core) => core.backendBound,
-    3602: (core) => 0.8 * core.walks,
-    3603: (core) => 0.2 * core.walks,
-    298: offcore,
-    299: offcore,
+    0x100d: () => 0,
+    0x10ad: () => 0,
+    0x104010d: () => 0,
+    0x01a4: (core) => core.slots,
+    0x02a4: (core) => core.backendBound,
+    0x0e12: (core) => 0.8 * core.walks,
+    0x0e13: (core) => 0.2 * core.walks,
+    0x012a: offcore,
+    0x012b: offcore,
   };
 }
 
 export const gracemontEvents: CoreEvents = {
   ...everyCore,
-  316: (core) => core.referenceCycles,
-  194: (core) => core.retiring,
-  115: (core) => core.badSpeculation,
-  113: (core) => core.frontendBound,
-  116: (core) => core.backendBound,
+  0x013c: (core) => core.referenceCycles,
+  0x00c2: (core) => core.retiring,
+  0x0073: (core) => core.badSpeculation,
+  0x0071: (core) => core.frontendBound,
+  0x0074: (core) => core.backendBound,
+  0x04d1: (core) => core.l2Misses - core.l3Misses,
+  0x80d1: (core) => core.l3Misses,
+  0x0e08: (core) => 0.8 * core.walks,
+  0x0e49: (core) => 0.2 * core.walks,
 };
 
 const meshHz = 2.4e9;
@@ -126,7 +130,8 @@ function filteredMisses(socket: SocketActivity, [, filter = 0n]: readonly bigint
 
 /** The caching agents of any mesh: the generations' codes for data read misses do not clash. */
 export function cachingAgents(instances: number, clockEvent: number): UnitEvents {
-  const inserts = (extension: number): number => extension * 2 ** 32 + 0x135;
+  const inserts = (extension: bigint): string => `${(extension << 32n) | 0x135n}`;
+  const occupancy = (extension: bigint): string => `${(extension << 32n) | 0x136n}`;
   const part =
     (prefetched: boolean, remote: boolean) =>
     (socket: SocketActivity): number =>
@@ -137,16 +142,16 @@ export function cachingAgents(instances: number, clockEvent: number): UnitEvents
     clockHz: meshHz,
     clockEvents: [clockEvent],
     events: {
-      848: (socket) => socket.reads,
-      3152: (socket) => socket.writes,
-      8501: filteredMisses,
-      8502: (socket, filters) => queued(socket, filteredMisses(socket, filters)),
-      [inserts(0xc817fe)]: demandReads,
-      [inserts(0xc817fe) + 1]: (socket) => queued(socket, demandReads(socket)),
-      [inserts(0xc816fe)]: part(false, false),
-      [inserts(0xc8177e)]: part(false, true),
-      [inserts(0xc896fe)]: part(true, false),
-      [inserts(0xc8977e)]: part(true, true),
+      0x0350: (socket) => socket.reads,
+      0x0c50: (socket) => socket.writes,
+      0x2135: filteredMisses,
+      0x2136: (socket, filters) => queued(socket, filteredMisses(socket, filters)),
+      [inserts(0xc817fen)]: demandReads,
+      [occupancy(0xc817fen)]: (socket) => queued(socket, demandReads(socket)),
+      [inserts(0xc816fen)]: part(false, false),
+      [inserts(0xc8177en)]: part(false, true),
+      [inserts(0xc896fen)]: part(true, false),
+      [inserts(0xc8977en)]: part(true, true),
     },
   };
 }
@@ -171,5 +176,5 @@ export function memoryChannels(
 /** UPI links. Nine flits carry a line. */
 export function socketLinks(instances: number): UnitEvents {
   const flits = (socket: SocketActivity): number => 9 * socket.remoteLines;
-  return { instances, clockHz: 1.3e9, clockEvents: [0x01], events: { 3842: flits, 3843: flits } };
+  return { instances, clockHz: 1.3e9, clockEvents: [0x01], events: { 0xf02: flits, 0xf03: flits } };
 }

@@ -11,8 +11,10 @@ import {
 import type { Phase } from "./phases.js";
 import type { CountingModel, OnCpu, OnUnit, Rings, Signal, Tally } from "./signal.js";
 
+// Tables of events are keyed by the decimal digits of a control, which can be too wide for a number.
+
 /** What core events count, by their control without its mode, any-thread and enable bits. */
-export type CoreEvents = Readonly<Record<number, (core: CoreActivity, extra: bigint) => number>>;
+export type CoreEvents = Readonly<Record<string, (core: CoreActivity, extra: bigint) => number>>;
 
 /** What the instances of a unit count between them, by their control without its enable bit. */
 export interface UnitEvents {
@@ -25,7 +27,7 @@ export interface UnitEvents {
   /** Instances that the driver shows although nothing is behind them. */
   readonly unwired?: readonly number[];
   readonly events: Readonly<
-    Record<number, (socket: SocketActivity, filters: readonly bigint[]) => number>
+    Record<string, (socket: SocketActivity, filters: readonly bigint[]) => number>
   >;
 }
 
@@ -95,8 +97,7 @@ function cpuRate(workload: Workload, signal: Extract<Signal, OnCpu>, phase: Phas
   if (signal.kind === "share") return rings * (shareCounts(core)[signal.index] ?? 0);
   const event = signal.control & ~modeAndEnableBits;
   return (
-    rings *
-    (design.events[Number(event)]?.(core, signal.extra) ?? core.cycles * unknownShare(event))
+    rings * (design.events[`${event}`]?.(core, signal.extra) ?? core.cycles * unknownShare(event))
   );
 }
 
@@ -113,7 +114,7 @@ function unitRate(workload: Workload, signal: Extract<Signal, OnUnit>, phase: Ph
   const control = signal.kind === "unit" ? signal.control & ~enableBit : BigInt(signal.counter);
   const event = BigInt.asUintN(unit.selectorBits ?? 64, control);
   if (unit.clockEvents?.includes(Number(event))) return clockHz;
-  const total = unit.events[Number(event)]?.(socket, signal.kind === "unit" ? signal.filters : []);
+  const total = unit.events[`${event}`]?.(socket, signal.kind === "unit" ? signal.filters : []);
   return total === undefined ? clockHz * phase.busy * unknownShare(event) : total / unit.instances;
 }
 

@@ -81,7 +81,7 @@ function movedConfig(kind: CoreKind, config: bigint, register: number | undefine
 function claimRaw(kind: CoreKind, attr: PerfAttr, generic: boolean): Claim | string {
   const rings = { user: !attr.excludeUser, kernel: !attr.excludeKernel };
   const config = attr.config & ~driverBits;
-  const code = Number(config & ~(1n << anyThreadBit));
+  const code = Number(BigInt.asUintN(48, config) & ~(1n << anyThreadBit));
   if (config & (1n << anyThreadBit) && kind.vendor === "intel" && !kind.format.includes("any="))
     return "EINVAL";
   const share = (code - 0x8000) / 0x100;

@@ -25,7 +25,7 @@ function cboxFilterMask(config: number): bigint {
 /** Two sockets of Haswell-EP that count by formula. */
 export function haswellEp(): Blueprint {
   const layout = serverLayout({ sockets: 2, cores: 4, threads: 2 });
-  const limits = { 1: 0x1, 9: 0x1, 17: 0x1, 54: 0x1, 56: 0x3, 59: 0x1, 62: 0x1 };
+  const limits = { 0x01: 0x1, 0x09: 0x1, 0x11: 0x1, 0x36: 0x1, 0x38: 0x3, 0x3b: 0x1, 0x3e: 0x1 };
   return {
     arch: "x86_64",
     cpuinfo: intelCpuinfo(0x3f, 2, "Intel(R) Xeon(R) Mock HSX CPU @ 2.10GHz"),

@@ -43,9 +43,9 @@ export function hybrid(): Blueprint {
         imc_free_running: {
           instances: 2,
           events: {
-            16: (socket) => socket.reads + socket.writes,
-            32: (socket) => socket.reads,
-            48: (socket) => socket.writes,
+            0x0010: (socket) => socket.reads + socket.writes,
+            0x0020: (socket) => socket.reads,
+            0x0030: (socket) => socket.writes,
           },
         },
       },

@@ -35,17 +35,24 @@ const generic = (referenceCycles: number): CoreKind["generic"] => [
 ];
 
 /** Loads and stores of the level 1 cache and the data TLB, and branches. */
-const accesses = { 0: 0x81d0, 256: 0x82d0, 3: 0x81d0, 259: 0x82d0, 5: 0xc4, 65541: 0xc5 };
+const accesses = {
+  0x00000: 0x81d0,
+  0x00100: 0x82d0,
+  0x00003: 0x81d0,
+  0x00103: 0x82d0,
+  0x00005: 0xc4,
+  0x10005: 0xc5,
+};
 
 export const haswellCore: CoreKind = {
   vendor: "intel",
   counters: 4,
-  fixed: { 192: 0, 60: 1, 768: 2 },
+  fixed: { 0x0c0: 0, 0x03c: 1, 0x300: 2 },
   limits: [only(0x148, 0x4), only(0x1c0, 0x2), only(0xcd, 0x8), only(0x8a3, 0x4), only(0xca3, 0x4)],
   offcore: [0x1b7, 0x1bb],
-  extras: { 461: 0x3f6 },
+  extras: { 0x1cd: 0x3f6 },
   generic: generic(0x300),
-  cache: { ...accesses, 65536: 0x151, 65537: 0x280, 65539: 0x108, 65795: 0x149 },
+  cache: { ...accesses, 0x10000: 0x151, 0x10001: 0x280, 0x10003: 0x108, 0x10103: 0x149 },
   format: `${format} ${transactions} any=21`,
   events,
 };
@@ -53,15 +60,15 @@ export const haswellCore: CoreKind = {
 export const skylakeCore: CoreKind = {
   ...haswellCore,
   limits: [only(0x1c0, 0x2)],
-  extras: { 461: 0x3f6, 454: 0x3f7 },
+  extras: { 0x1cd: 0x3f6, 0x1c6: 0x3f7 },
   cache: {
     ...accesses,
-    65536: 0x151,
-    65537: 0x283,
-    2: [0x1b7, 0x10001n],
-    65538: [0x1b7, 0x3ffc000001n],
-    65539: 0xe08,
-    65795: 0xe49,
+    0x10000: 0x151,
+    0x10001: 0x283,
+    0x00002: [0x1b7, 0x10001n],
+    0x10002: [0x1b7, 0x3ffc000001n],
+    0x10003: 0xe08,
+    0x10103: 0xe49,
   },
   format: `${haswellCore.format} ${frontend}`,
 };
@@ -69,7 +76,7 @@ export const skylakeCore: CoreKind = {
 export const iceLakeCore: CoreKind = {
   ...skylakeCore,
   counters: 8,
-  fixed: { 192: 0, 448: 0, 256: 0, 60: 1, 768: 2, 1024: 3 },
+  fixed: { 0x0c0: 0, 0x1c0: 0, 0x100: 0, 0x03c: 1, 0x300: 2, 0x400: 3 },
   limits: [
     ...[0x4a3, 0x10a3, 0x14a3].map((event) => only(event, 0xff)),
     firstFour(0x03, 0x0a),
@@ -97,7 +104,7 @@ export const iceLakeCore: CoreKind = {
 
 export const sapphireRapidsCore: CoreKind = {
   ...iceLakeCore,
-  fixed: { 192: 0, 256: 0, 60: 1, 768: 2, 316: 2, 1024: 3 },
+  fixed: { 0x0c0: 0, 0x100: 0, 0x03c: 1, 0x300: 2, 0x13c: 2, 0x400: 3 },
   limits: [
     only(0x2e, 0xff),
     only(0x3c, 0xff),
@@ -111,7 +118,7 @@ export const sapphireRapidsCore: CoreKind = {
   offcore: [0x12a, 0x12b],
   shares: 8,
   generic: generic(0x13c),
-  cache: { ...accesses, 65536: 0xe124, 65539: 0xe12, 65795: 0xe13 },
+  cache: { ...accesses, 0x10000: 0xe124, 0x10003: 0xe12, 0x10103: 0xe13 },
   events: {
     ...iceLakeCore.events,
     "ref-cycles": "event=0x3c,umask=0x01",
@@ -127,9 +134,9 @@ export const performanceCore: CoreKind = { ...sapphireRapidsCore, format: `${for
 export const efficientCore: CoreKind = {
   vendor: "intel",
   counters: 6,
-  fixed: { 192: 0, 60: 1, 768: 2, 316: 2 },
+  fixed: { 0x0c0: 0, 0x03c: 1, 0x300: 2, 0x13c: 2 },
   offcore: [0x1b7, 0x2b7],
-  extras: { 1488: 0x3f6 },
+  extras: { 0x5d0: 0x3f6 },
   generic: generic(0x13c),
   cache: accesses,
   format,

@@ -21,7 +21,7 @@ const iio: UnitKind = {
   unit: "iio",
   boxes: 6,
   counters: 4,
-  limits: { 2: 0x3, 3: 0x3, 131: 0x3, 136: 0xc, 192: 0xc, 197: 0xc, 213: 0xc },
+  limits: { 0x02: 0x3, 0x03: 0x3, 0x83: 0x3, 0x88: 0xc, 0xc0: 0xc, 0xc5: 0xc, 0xd5: 0xc },
   format: `${plain} thresh=24-35 ch_mask=36-47 fc_mask=48-50`,
 };
 
@@ -30,7 +30,7 @@ function cha(umaskBits: string, threadBit: number): UnitKind {
     unit: "cha",
     boxes: cores,
     counters: 4,
-    limits: { 17: 0x1, 54: 0x1 },
+    limits: { 0x11: 0x1, 0x36: 0x1 },
     filterMask: (config) => (config & (1 << threadBit) ? 0x3ffn : 0n),
     format: `${plain} umask=${umaskBits} tid_en=${threadBit} filter_tid=config1:0-9`,
   };
@@ -54,7 +54,7 @@ export function iceLakeSp(): Blueprint {
         imc_free_running: {
           instances: 4,
           clockEvents: [0x10],
-          events: { 32: (socket) => socket.reads, 33: (socket) => socket.writes },
+          events: { 0x20: (socket) => socket.reads, 0x21: (socket) => socket.writes },
         },
         upi: socketLinks(3),
       },

@@ -47,9 +47,16 @@ function pmuv3(): CoreKind {
   return {
     vendor: "arm",
     counters: 6,
-    fixed: { 17: 0 },
+    fixed: { 0x11: 0 },
     generic: [0x11, 0x08, 0x04, 0x03, 0x21, 0x10, undefined, 0x23, 0x24],
-    cache: { 0: 0x04, 65536: 0x03, 2: 0x36, 65538: 0x37, 5: 0x12, 65541: 0x10 },
+    cache: {
+      0x00000: 0x04,
+      0x10000: 0x03,
+      0x00002: 0x36,
+      0x10002: 0x37,
+      0x00005: 0x12,
+      0x10005: 0x10,
+    },
     format: `event=0-15 long=config1:0 rdpmc=config1:1 threshold_count=config1:2
       threshold_compare=config1:3-4 threshold=config1:5-16`,
     events: Object.fromEntries(commonEvents.map(([name, code]) => [name, terms(code)])),

@@ -31,9 +31,9 @@ const chaFormat = `${plain} tid_en=19 filter_tid=config1:0-8 filter_state=config
 /** Lookups depend on the states, the request table on all of filter 1, and `tid_en` on the thread. */
 function chaFilterMask(config: number): bigint {
   const byEvent: Record<number, bigint> = {
-    52: 0x3ffn << 17n,
-    53: 0xffffffffn << 32n,
-    54: 0xffffffffn << 32n,
+    0x0034: 0x3ffn << 17n,
+    0x0035: 0xffffffffn << 32n,
+    0x0036: 0xffffffffn << 32n,
   };
   return (byEvent[config & 0xff] ?? 0n) | (config & (1 << 19) ? 0x1ffn : 0n);
 }
@@ -62,7 +62,7 @@ function units(chas: number): UnitKind[] {
       unit: "cha",
       boxes: chas,
       counters: 4,
-      limits: { 17: 0x1, 54: 0x1 },
+      limits: { 0x11: 0x1, 0x36: 0x1 },
       filterMask: chaFilterMask,
       format: chaFormat,
     },
@@ -70,14 +70,14 @@ function units(chas: number): UnitKind[] {
       unit: "iio",
       boxes: 6,
       counters: 4,
-      limits: { 131: 0x3, 136: 0xc, 149: 0xc, 192: 0xc, 197: 0xc, 212: 0xc, 213: 0xc },
+      limits: { 0x83: 0x3, 0x88: 0xc, 0x95: 0xc, 0xc0: 0xc, 0xc5: 0xc, 0xd4: 0xc, 0xd5: 0xc },
       format: `${plain} thresh=24-35 ch_mask=36-43 fc_mask=44-46`,
     },
     freeRunning("iio", 6, { ioclk: "event=0xff,umask=0x10" }, ...[0, 1, 2, 3].map(portAliases)),
     channels(6, ddr4Terms),
     { unit: "irp", boxes: 6, counters: 2, format: plain },
     { unit: "m2m", boxes: 2, counters: 4, format: plain },
-    { unit: "m3upi", boxes: 3, counters: 3, limits: { 29: 0x1, 30: 0x1 }, format: plain },
+    { unit: "m3upi", boxes: 3, counters: 3, limits: { 0x1d: 0x1, 0x1e: 0x1 }, format: plain },
     { unit: "upi", boxes: 3, counters: 4, format: `${plain} umask=8-15,32-43,45-55` },
     skylakePcu,
     ubox,
