@@ -23,14 +23,25 @@ function read(file: string): string {
 
 const dataLines = (text: string): string[] => text.match(/^\w.*/gm) ?? [];
 
-/** Names hold nothing else, which also makes them safe in a pattern. */
-const namePattern = (name: string): string | undefined =>
-  /^\w[\w.-]*$/.test(name) ? name.replaceAll(".", "\\.") : undefined;
+/** A catalog file, and the same in lower case to search in. */
+interface Searchable {
+  readonly text: string;
+  readonly lowerCase: string;
+}
+
+function open(file: string): Searchable {
+  const text = read(file);
+  return { text, lowerCase: text.toLowerCase() };
+}
 
 /** Searches the text, so that a lookup parses only the lines that it finds. */
-function linesNamed(text: string, name: string): string[] {
-  const pattern = namePattern(name);
-  return (pattern && text.match(new RegExp(`^${pattern}\t.*`, "gim"))) || [];
+function linesNamed({ text, lowerCase }: Searchable, name: string): string[] {
+  const start = `\n${name.toLowerCase()}\t`;
+  const lines: string[] = [];
+  for (let at = lowerCase.indexOf(start); at >= 0; at = lowerCase.indexOf(start, at + 1)) {
+    lines.push(text.slice(at + 1, text.indexOf("\n", at + 1)));
+  }
+  return lines;
 }
 
 function catalogCpus(): CatalogCpu[] {
@@ -46,23 +57,25 @@ export function catalogCpu(cpuKey: string | null): CatalogCpu | undefined {
 
 /** The built-in events of one CPU. */
 export function catalogTable({ file }: CatalogCpu): EventTable {
-  let text: string | undefined;
+  let opened: Searchable | undefined;
   let all: EventDefinition[] | undefined;
-  const content = (): string => (text ??= read(file));
+  const content = (): Searchable => (opened ??= open(file));
   return {
     origin: "catalog",
-    find: (name) =>
-      linesNamed(content(), name.replace(/^(offcore_response)_[01]\b/i, "$1")).map(
-        parseCatalogLine,
-      ),
-    all: () => (all ??= dataLines(content()).map(parseCatalogLine)),
+    find(name) {
+      // Lines that start with anything else are comments, or names of events that are left out.
+      if (!/^\w\S*$/.test(name)) return [];
+      const plain = name.replace(/^(offcore_response)_[01]\b/i, "$1");
+      return linesNamed(content(), plain).map(parseCatalogLine);
+    },
+    all: () => (all ??= dataLines(content().text).map(parseCatalogLine)),
   };
 }
 
 /** Whether the vendor lists this name for the CPU as experimental, so that it is not built in. */
 export function isLeftOut({ file }: CatalogCpu, name: string): boolean {
   const [event = "", ...umask] = name.toUpperCase().split(".");
-  const [line = ""] = linesNamed(read(file).replace(/^\? /gm, "left-out."), `left-out.${event}`);
+  const [line = ""] = linesNamed(open(file), `? ${event}`);
   return line
     .toUpperCase()
     .split(/\s/)
@@ -72,5 +85,5 @@ export function isLeftOut({ file }: CatalogCpu, name: string): boolean {
 /** The titles of the CPUs that have an event of this name. Reads the whole catalog. */
 export function cpusWithEvent(name: string): string[] {
   const titles = new Map(catalogCpus().map(({ file, title }) => [file, title]));
-  return [...titles].filter(([file]) => linesNamed(read(file), name).length > 0).map(([, t]) => t);
+  return [...titles].filter(([file]) => linesNamed(open(file), name).length > 0).map(([, t]) => t);
 }

@@ -65,13 +65,13 @@ const results = [
   ["misses", "miss"],
 ] as const;
 
-function plainEvents(): [names: string[], event: GenericEvent][] {
-  const of = (type: number, rows: readonly Row[]): [string[], GenericEvent][] =>
-    rows.map(([text, description, unit], config) => {
-      const names = text.split(" ");
-      return [names, { name: names[0] ?? text, type, config, description, unit }];
-    });
-  return [...of(perfType.hardware, hardware), ...of(perfType.software, software)];
+const plainTables = [
+  [perfType.hardware, hardware],
+  [perfType.software, software],
+] as const;
+
+function plainEvent(type: number, [names, description, unit]: Row, config: number): GenericEvent {
+  return { name: names.split(" ")[0] ?? names, type, config, description, unit };
 }
 
 function cacheEvent(cache: number, operation: number, result: number): GenericEvent | undefined {
@@ -108,7 +108,11 @@ function findCacheEvent(name: string): GenericEvent | undefined {
 /** The generic event of this name, in any letter case. */
 export function findGenericEvent(name: string): GenericEvent | undefined {
   const wanted = name.toLowerCase();
-  return plainEvents().find(([names]) => names.includes(wanted))?.[1] ?? findCacheEvent(wanted);
+  for (const [type, rows] of plainTables) {
+    const config = rows.findIndex((row) => row[0].split(" ").includes(wanted));
+    if (rows[config]) return plainEvent(type, rows[config], config);
+  }
+  return wanted.includes("-") ? findCacheEvent(wanted) : undefined;
 }
 
 /** Every generic event, under its usual name. */
@@ -118,5 +122,8 @@ export function genericEvents(): GenericEvent[] {
       [0, 1].flatMap((result) => cacheEvent(cache, operation, result) ?? []),
     ),
   );
-  return [...plainEvents().map(([, event]) => event), ...cacheEvents];
+  const plain = plainTables.flatMap(([type, rows]) =>
+    rows.map((row, config) => plainEvent(type, row, config)),
+  );
+  return [...plain, ...cacheEvents];
 }

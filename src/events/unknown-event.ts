@@ -38,7 +38,7 @@ function unknownName(scope: Scope, spelling: string, name: string, known: string
   const here = own?.title ?? cpuKey ?? "this CPU";
   const elsewhere = others.length > 0 ? ` on ${here}; it exists on ${someOf(others)}` : "";
   const origins = scope.tables().map((table) => table.origin);
-  const vendorLike = /[._]/.test(listed) && !origins.includes("vendor");
+  const vendorLike = /[._]/.test(listed) && others.length === 0 && !origins.includes("vendor");
   const otherwise = vendorLike ? `The vendor's full list may have it. ${install}` : seeList;
   return unknown(`Unknown event "${spelling}"${elsewhere}.`, didYouMean(name, known, otherwise));
 }

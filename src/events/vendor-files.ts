@@ -51,6 +51,7 @@ export const mapfileIn = (folder: string): string => join(folder, "mapfile.csv")
 
 /** Takes a copy of perfmon, of `pmu-events` or of Linux itself, or a folder that holds such. */
 export function findListRoots(eventPath: string): ListRoots {
+  if (!existsSync(eventPath)) return { linux: [] };
   const linuxBases = ["", "pmu-events", "arch", "pmu-events/arch", "tools/perf/pmu-events/arch"];
   const candidates = ["", "perfmon"]
     .concat(linuxBases.flatMap((base) => [join(base, "x86"), join(base, "arm64")]))
