@@ -1,3 +1,4 @@
+import { createResolver } from "../events/resolver.js";
 import { explainPlan } from "../plan/explain-plan.js";
 import type { Explanation } from "../plan/explanation.js";
 import { plan } from "../plan/plan.js";
@@ -29,7 +30,8 @@ export function explainFor(
   options: ExplainOptions,
   otherwise: "system" | "command",
 ): Promise<Explanation> {
-  return inspect(options, ({ label, context, probe }) => {
+  return inspect(options, ({ label, context: lookup, probe }) => {
+    const context = { ...lookup, resolver: createResolver(lookup) };
     const { machine } = context;
     const target = targetOf(options, otherwise, context);
     const { events = [], metrics = [], eventFiles, names = [] } = options;

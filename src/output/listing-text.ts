@@ -10,6 +10,8 @@ interface Item extends Availability {
   /** The heading that it stands under. */
   readonly category: string;
   readonly about: string;
+  /** In a crowded category, the words to search for that stand in for it. None: it is shown. */
+  readonly leads: readonly string[];
 }
 
 /** Without a pattern, a category with more names than this is only summed up. */
@@ -59,7 +61,8 @@ function metricItem(metric: ListedMetric): Item {
     .filter(Boolean)
     .join(", ");
   const category = origin === "vendor" ? "from the vendor's list" : (sets[0] ?? "");
-  return { ...metric, category, about: `${description}${aside && ` (${aside})`}` };
+  const leads = origin === "vendor" ? (sets.length > 0 ? sets : [metric.name]) : [];
+  return { ...metric, category, about: aboutOf(description, aside), leads };
 }
 
 function eventItem(event: ListedEvent): Item {
@@ -74,7 +77,15 @@ function eventItem(event: ListedEvent): Item {
     .filter(Boolean)
     .join(", ");
   const about = description ?? (config === null || event.origin === "tracepoint" ? "" : code);
-  return { ...event, category: pmu ?? "", about: `${about}${aside && ` (${aside})`}` };
+  const stem = event.name.replace(/([.:/]).*/, "$1*");
+  const leads = event.origin === "generic" ? [] : [stem];
+  return { ...event, category: pmu ?? "", about: aboutOf(about, aside), leads };
+}
+
+/** Vendors write whole paragraphs; `explain` shows the rest. */
+function aboutOf(description: string, aside: string): string {
+  const [sentence = ""] = description.split(/(?<=[a-z)]{2}\.)\s+(?=[A-Z])/);
+  return aside === "" ? sentence : `${sentence} (${aside})`;
 }
 
 function grouped(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
@@ -91,16 +102,11 @@ function categoryBlock(
 ): string {
   const title = `  ${paint(category, "cyan", options)}\n`;
   if (searched || items.length <= longestUnasked) return title + itemLines(items, options);
-  // A crowded category keeps its plain names, such as `cycles`, and shows the others by their stem.
-  const stemOf = ({ name }: Item): string => /^[^.:/]+[.:/]/.exec(name)?.[0] ?? name;
-  const isPlain = (item: Item): boolean => /^[a-zA-Z\d-]+$/.test(item.name);
-  const others = items.filter((item) => !isPlain(item));
-  const stems = [...grouped(others, stemOf)].map(([stem, { 0: first, length }]) =>
-    length > 1 ? `${stem}*` : first?.name,
-  );
-  const summary = `${formatCount(others.length, "name")} to search for: ${stems.join(" ")}`;
-  const lines = others.length > 0 ? paragraph(summary, 4, "dim", options) : "";
-  return title + itemLines(items.filter(isPlain), options) + lines;
+  const shown = items.filter(({ leads }) => leads.length === 0);
+  const leads = [...new Set(items.flatMap((item) => item.leads))];
+  const summary = `${formatCount(items.length - shown.length, "name")}, under: ${leads.join(" ")}`;
+  const rest = leads.length > 0 ? paragraph(summary, 4, undefined, options) : "";
+  return title + itemLines(shown, options) + rest;
 }
 
 function reasonBlock(

@@ -51,10 +51,12 @@ export function explainPlan(
   }));
   return {
     events: usesOf(planned).flatMap((use) =>
-      (use.event.encodings.length > 0 ? use.event.encodings : [undefined]).map((encoding) => {
+      (use.event.encodings.length > 0 ? use.event.encodings : [undefined]).flatMap((encoding) => {
         const own = use.counters.filter(
           (at) => plan.counters[at]?.encoding?.family === encoding?.family,
         );
+        // A metric for one kind of core has no use for its events on the other.
+        if (use.implied && own.length === 0 && groupsOf(use.counters).length > 0) return [];
         const absent = absenceOf(use, own, plan) ?? refusalOf(own);
         return {
           ...eventEntry(use.event, encoding, absent),

@@ -20,6 +20,8 @@ export interface RequestContext {
   readonly files?: SystemFiles;
   /** The folder of the vendors' lists. */
   readonly eventPath?: string;
+  /** One that has already read this machine's lists. Default: a new one. */
+  readonly resolver?: EventResolver;
 }
 
 /** Looks up every name of a selection. With nothing selected, it is the `summary` set. */
@@ -29,7 +31,7 @@ export function buildRequest(
   context: RequestContext,
 ): Request {
   const { events = [], eventFiles = [], metrics = [] } = selection;
-  const resolver = createResolver(context);
+  const resolver = context.resolver ?? createResolver(context);
   const resolveAll = (group: SpelledGroup): EventGroup => ({
     ...group,
     events: group.events.map((spelling) => resolver.resolve(spelling)),

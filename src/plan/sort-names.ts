@@ -1,7 +1,7 @@
 import { didYouMean, nearestNames } from "../errors/nearest.js";
 import { PmuError } from "../errors/pmu-error.js";
 import { parseEventList } from "../events/event-list.js";
-import { createResolver } from "../events/resolver.js";
+import type { EventResolver } from "../events/resolver.js";
 import { bindMetrics, type MetricContext } from "../metrics/bind.js";
 import { listMetrics } from "../metrics/list.js";
 import type { Target } from "../model/request.js";
@@ -11,9 +11,9 @@ import { metricContext, type RequestContext } from "./request.js";
 export function sortNames(
   names: readonly string[],
   target: Target,
-  context: RequestContext,
+  context: RequestContext & { readonly resolver: EventResolver },
 ): { events: string[]; metrics: string[] } {
-  const resolver = createResolver(context);
+  const { resolver } = context;
   const isMetric = (name: string): boolean => {
     if (/^[^/:{=]+=/.test(name)) return true;
     if (/[/{]/.test(name) || resolver.tryResolve(name)) return false;

@@ -89,6 +89,14 @@ describe("the plan", () => {
     expect(result.privilege).toBeNull();
   });
 
+  it("shows a hybrid metric's events only on the kind of core that needs them", () => {
+    const { events } = explain("retiring", "--cpu", "GenuineIntel-6-97-2");
+    expect(new Set(events.map((event: any) => event.pmu))).toEqual(
+      new Set(["cpu_core", "cpu_atom"]),
+    );
+    expect(events.filter((event: any) => !event.available)).toEqual([]);
+  });
+
   it("reads well", () => {
     const { stdout } = pmukit(["explain", "ipc,r180010e", "-e", six, ...skylake]);
     expect(stdout).toMatch(/^ +cmask +0x1 +config:24-31$/m);

@@ -76,3 +76,21 @@ it("lists an event once for each kind of core", () => {
       .sort(),
   ).toEqual(["cpu_atom", "cpu_core"]);
 });
+
+it("sums up a crowded PMU by stems that can be searched for", () => {
+  const skylake = ["--cpu", "GenuineIntel-6-55-4"];
+  const { stdout } = pmukit(["list", ...skylake]);
+  expect(stdout).toContain("UOPS_ISSUED.*");
+  expect(stdout).not.toContain("UOPS_ISSUED.ANY");
+  expect(pmukit(["list", "UOPS_ISSUED.*", ...skylake]).stdout).toMatch(
+    /UOPS_ISSUED.ANY +config 0x10e$/m,
+  );
+});
+
+it("labels a simulated machine, and believes its kernel", () => {
+  expect(pmukit(["list", "cycles", "--simulate", "spr"]).stdout).toMatch(/^SIMULATED spr/);
+  const { simulated, events } = list("cycles", "--simulate", "spr");
+  expect(simulated).toBe(true);
+  expect(named(events, "cycles")[0].available).toBe(true);
+  expect(named(events, "stalled-cycles-backend")[0].available).toBe(false);
+});
