@@ -8,19 +8,34 @@ export interface PmuNaming {
   readonly scope?: Pmu["scope"];
 }
 
-const namings: readonly (readonly [RegExp, PmuNaming])[] = [
-  [/^(software|tracepoint|breakpoint|kprobe|uprobe|msr)$/, { role: "software" }],
-  [/^(cpu|cpum_cf)$/, { role: "core" }],
-  [/^cpu_core$/, { role: "core", kind: "performance" }],
-  [/^cpu_(atom|lowpower)$/, { role: "core", kind: "efficiency" }],
-  [/^(uncore_.*|power|cstate_pkg|amd_df|amd_nb|amd_umc_\d+)$/, { role: "uncore", scope: "socket" }],
-  [/^amd_l3$/, { role: "uncore", scope: "l3" }],
-  [/^(cstate_core|power_core)$/, { role: "uncore", scope: "core" }],
-];
+const software: PmuNaming = { role: "software" };
+const perSocket: PmuNaming = { role: "uncore", scope: "socket" };
+
+const namings: Readonly<Record<string, PmuNaming>> = {
+  software,
+  tracepoint: software,
+  breakpoint: software,
+  kprobe: software,
+  uprobe: software,
+  msr: software,
+  cpu: { role: "core" },
+  cpum_cf: { role: "core" },
+  cpu_core: { role: "core", kind: "performance" },
+  cpu_atom: { role: "core", kind: "efficiency" },
+  cpu_lowpower: { role: "core", kind: "efficiency" },
+  power: perSocket,
+  cstate_pkg: perSocket,
+  amd_df: perSocket,
+  amd_nb: perSocket,
+  amd_l3: { role: "uncore", scope: "l3" },
+  cstate_core: { role: "uncore", scope: "core" },
+  power_core: { role: "uncore", scope: "core" },
+};
 
 /** Undefined for a name that only the PMU's files can explain. */
 export function pmuNaming(name: string): PmuNaming | undefined {
-  return namings.find(([pattern]) => pattern.test(name))?.[1];
+  if (name.startsWith("uncore_") || name.startsWith("amd_umc_")) return perSocket;
+  return Object.hasOwn(namings, name) ? namings[name] : undefined;
 }
 
 /** `uncore_imc` for `uncore_imc_3`. HiSilicon numbers the die as well: `hisi_sccl1_ddrc0`. */

@@ -33,7 +33,13 @@ export interface UnitTable extends PmuTable {
   readonly singleFixed?: boolean;
 }
 
-/** A processor generation: all that pmukit knows of it without being told by a kernel. */
+/** By `Pmu.family`. */
+export type Units = Readonly<Record<string, UnitTable>>;
+
+/**
+ * A processor generation: all that pmukit knows of it without being told by a kernel. Its tables
+ * are made on demand, since every start loads all generations and needs one at most.
+ */
 export interface Processor {
   /** Such as `Skylake-SP`. */
   readonly name: string;
@@ -45,9 +51,8 @@ export interface Processor {
   /** Cores that share an L3 cache, where that is not the whole socket. */
   readonly coresPerL3?: number;
   /** By PMU name, each with the number of such cores in a socket of a typical machine. */
-  readonly cores: Readonly<Record<string, CoreTable & { readonly count: number }>>;
+  cores(): Readonly<Record<string, CoreTable & { readonly count: number }>>;
   /** The `msr` PMU, on x86. */
   readonly msr?: PmuTable;
-  /** By `Pmu.family`. */
-  readonly units: Readonly<Record<string, UnitTable>>;
+  units(): Units;
 }

@@ -1,6 +1,7 @@
 import { pmuNaming } from "../hardware/pmu-names.js";
-import type { Processor } from "../hardware/processor.js";
+import { findProcessor } from "../hardware/processors.js";
 import type { SystemFiles } from "../model/system-files.js";
+import type { Identity } from "./identity.js";
 import { cpuFolder, readCpuList, readInteger } from "./kernel-values.js";
 
 type Kinds = ReadonlyMap<number, string>;
@@ -36,14 +37,13 @@ function kindsByRank(files: SystemFiles, online: readonly number[], file: string
 export function readCoreKinds(
   files: SystemFiles,
   online: readonly number[],
-  arch: string,
-  processor: Processor | undefined,
+  { arch, cpuKey }: Identity,
 ): Kinds {
   if (arch === "aarch64") return kindsByRank(files, online, "cpu_capacity");
-  const hybrid = processor !== undefined && Object.keys(processor.cores).length > 1;
+  const listed = kindsFromPmus(files);
+  if (listed) return listed;
   // Xeons can also have two base frequencies, so those decide only on a known hybrid.
-  return (
-    kindsFromPmus(files) ??
-    (hybrid ? kindsByRank(files, online, "cpufreq/base_frequency") : new Map())
-  );
+  const ranked = kindsByRank(files, online, "cpufreq/base_frequency");
+  const hybrid = ranked.size > 0 && Object.keys(findProcessor(cpuKey)?.cores() ?? {}).length > 1;
+  return hybrid ? ranked : new Map();
 }

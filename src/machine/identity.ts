@@ -16,7 +16,12 @@ const firstEntryBytes = 4096;
 
 function readCpuInfo(files: SystemFiles): CpuInfo {
   const text = files.read("/proc/cpuinfo", firstEntryBytes) ?? "";
-  return (field) => new RegExp(`^${field}[ \\t]*:(.*)$`, "m").exec(text)?.[1]?.trim() || undefined;
+  const fields = new Map<string, string>();
+  for (const line of text.split("\n").reverse()) {
+    const colon = line.indexOf(":");
+    if (colon > 0) fields.set(line.slice(0, colon).trim(), line.slice(colon + 1).trim());
+  }
+  return (field) => fields.get(field) || undefined;
 }
 
 function x86Key(info: CpuInfo): string | undefined {

@@ -18,7 +18,7 @@ const firstDynamicType = 6;
 
 /** Numbers the threads of a core one after the other, and gives each socket one node. */
 function typicalCpus({ sockets, cores, coresPerL3 = Infinity }: Processor): Cpu[] {
-  const coresOfSocket = Object.values(cores).flatMap((table) =>
+  const coresOfSocket = Object.values(cores()).flatMap((table) =>
     Array.from({ length: table.count }, () => table),
   );
   const cpus: Cpu[] = [];
@@ -47,7 +47,7 @@ function contents(table: PmuTable): Pick<Pmu, "formats" | "aliases" | "caps"> {
 }
 
 function corePmus(processor: Processor, cpus: readonly Cpu[]): UntypedPmu[] {
-  return Object.entries(processor.cores).map(([name, table]) => {
+  return Object.entries(processor.cores()).map(([name, table]) => {
     const { kind, counters } = table;
     const covered = cpus.filter((cpu) => cpu.kind === (kind ?? null)).map(({ cpu }) => cpu);
     const listed = name === "cpu" ? undefined : covered;
@@ -86,7 +86,9 @@ export function machineForCpu(key: string): Machine {
     softwarePmu("software"),
     softwarePmu("tracepoint"),
     ...(processor.msr ? [softwarePmu("msr", processor.msr)] : []),
-    ...Object.entries(processor.units).flatMap(([family, table]) => unitPmus(family, table, cpus)),
+    ...Object.entries(processor.units()).flatMap(([family, table]) =>
+      unitPmus(family, table, cpus),
+    ),
   ];
   return {
     arch: cpuKey.startsWith("0x") ? "aarch64" : "x86_64",

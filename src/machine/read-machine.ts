@@ -1,5 +1,4 @@
 import { badInput } from "../errors/pmu-error.js";
-import { findProcessor } from "../hardware/processors.js";
 import type { Host } from "../host/host.js";
 import type { Machine } from "../model/machine.js";
 import type { SystemFiles } from "../model/system-files.js";
@@ -32,9 +31,8 @@ export function readMachine(host: Pick<Host, "files" | "arch">): Machine {
   const { online, offline } = readCpuNumbers(files);
   if (online[0] === undefined) throw noMachine(files);
   const identity = readIdentity(files, online[0], host.arch);
-  const processor = findProcessor(identity.cpuKey);
   const nodes = readNodes(files);
-  const kinds = readCoreKinds(files, online, identity.arch, processor);
+  const kinds = readCoreKinds(files, online, identity);
   const cpus = readCpus(files, online, nodes, kinds);
   return {
     ...identity,
@@ -43,7 +41,7 @@ export function readMachine(host: Pick<Host, "files" | "arch">): Machine {
     cpus,
     offlineCpus: offline,
     nodes,
-    pmus: readPmus({ files, cpus, processor, virtual: identity.virtual }),
+    pmus: readPmus(files, cpus, identity),
     nmiWatchdog: readInteger(files, "/proc/sys/kernel/nmi_watchdog") === 1,
     paranoid: readInteger(files, "/proc/sys/kernel/perf_event_paranoid") ?? null,
   };

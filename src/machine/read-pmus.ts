@@ -1,7 +1,9 @@
 import { type PmuNaming, pmuNaming, unitFamily } from "../hardware/pmu-names.js";
-import type { Processor, UnitTable } from "../hardware/processor.js";
+import type { Units, UnitTable } from "../hardware/processor.js";
+import { findProcessor } from "../hardware/processors.js";
 import type { CounterSet, Cpu, Pmu } from "../model/machine.js";
 import type { SystemFiles } from "../model/system-files.js";
+import type { Identity } from "./identity.js";
 import { cpuFolder, readCpuList, readInteger, readLine } from "./kernel-values.js";
 import { readAliases, readLines } from "./pmu-folder.js";
 import { channelPosition, instanceNumber, unitCounters } from "./unit-facts.js";
@@ -9,11 +11,10 @@ import { channelPosition, instanceNumber, unitCounters } from "./unit-facts.js";
 const devices = "/sys/bus/event_source/devices";
 
 /** What is already known of the machine whose PMUs are read. */
-export interface PmuContext {
+interface PmuContext extends Identity {
   readonly files: SystemFiles;
   readonly cpus: readonly Cpu[];
-  readonly processor: Processor | undefined;
-  readonly virtual: boolean;
+  readonly units: Units;
 }
 
 /** Gives `known` properties that are read on first use: a server has thousands of PMU files. */
@@ -39,7 +40,7 @@ function namingFromFiles(files: SystemFiles, name: string): PmuNaming {
 }
 
 function coreCounters(context: PmuContext, name: string): CounterSet | undefined {
-  const tables = Object.entries(context.processor?.cores ?? {});
+  const tables = Object.entries(findProcessor(context.cpuKey)?.cores() ?? {});
   // Firmware decides what an Arm PMU is called, so a lone table serves any name.
   const alike = tables.length === 1 && context.cpus.every((cpu) => cpu.kind === null);
   const table = (alike ? tables[0] : tables.find(([known]) => known === name))?.[1];
@@ -67,12 +68,12 @@ function indexInSocket(pmus: readonly Pmu[], pmu: Pmu, table: UnitTable | undefi
 }
 
 function readPmu(context: PmuContext, name: string, all: () => readonly Pmu[]): Pmu {
-  const { files, cpus, processor } = context;
+  const { files, cpus } = context;
   const folder = `${devices}/${name}`;
   const { role, kind, scope } = pmuNaming(name) ?? namingFromFiles(files, name);
   const family = role === "core" ? name : unitFamily(name);
-  const units = processor?.units ?? {};
-  const table = Object.hasOwn(units, family) ? units[family] : undefined;
+  const table = (): UnitTable | undefined =>
+    role === "uncore" && Object.hasOwn(context.units, family) ? context.units[family] : undefined;
   const pmu: Pmu = withLazy(
     { name, family, role },
     {
@@ -81,9 +82,9 @@ function readPmu(context: PmuContext, name: string, all: () => readonly Pmu[]): 
       cpus: () => readCpuList(files, `${folder}/${role === "core" ? "cpus" : "cpumask"}`),
       kind: () => kind ?? (role === "core" ? commonKind(cpus, pmu.cpus) : undefined),
       scope: () => refineScope(cpus, pmu, scope),
-      position: () => channelPosition(table, indexInSocket(all(), pmu, table)),
+      position: () => channelPosition(table(), indexInSocket(all(), pmu, table())),
       counters: () =>
-        role === "core" ? coreCounters(context, name) : unitCounters(table, instanceNumber(name)),
+        role === "core" ? coreCounters(context, name) : unitCounters(table(), instanceNumber(name)),
       formats: () => readLines(files, `${folder}/format`),
       aliases: () => readAliases(files, `${folder}/events`),
       caps: () => readLines(files, `${folder}/caps`),
@@ -98,8 +99,12 @@ function sortKey(name: string): string {
 }
 
 /** The kernel's event sources, in the order of their names. */
-export function readPmus(context: PmuContext): Pmu[] {
-  const pmus: Pmu[] = (context.files.list(devices) ?? [])
+export function readPmus(files: SystemFiles, cpus: readonly Cpu[], identity: Identity): Pmu[] {
+  const context = withLazy(
+    { ...identity, files, cpus },
+    { units: () => findProcessor(identity.cpuKey)?.units() ?? {} },
+  );
+  const pmus: Pmu[] = (files.list(devices) ?? [])
     .map((name) => ({ name, key: sortKey(name) }))
     .sort((a, b) => (a.key < b.key ? -1 : 1))
     .map(({ name }) => readPmu(context, name, () => pmus));

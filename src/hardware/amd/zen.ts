@@ -26,10 +26,10 @@ const core: CoreTable = {
   aliases,
 };
 
-const zen4Core: CoreTable = {
+const zen4Core = (): CoreTable => ({
   ...core,
   aliases: { ...aliases, "ref-cycles": "event=0x120,umask=0x01" },
-};
+});
 
 function l3(selectors: Record<string, string>): UnitTable {
   const formats = { event: "config:0-7", umask: "config:8-15", ...selectors };
@@ -42,7 +42,7 @@ export const zen1: Processor = {
   typicalKey: "AuthenticAMD-23-1-2",
   sockets: 2,
   coresPerL3: 4,
-  cores: {
+  cores: () => ({
     cpu: {
       ...core,
       count: 32,
@@ -52,16 +52,16 @@ export const zen1: Processor = {
         "stalled-cycles-backend": "event=0x87,umask=0x01",
       },
     },
-  },
+  }),
   msr: amdMsr,
-  units: {
+  units: () => ({
     power: power("pkg"),
     amd_df: {
       counters: { general: 4, fixed: [] },
       formats: { event: "config:0-7,32-35,59-60", umask: "config:8-15" },
     },
     amd_l3: l3({ slicemask: "config:48-51", threadmask: "config:56-63" }),
-  },
+  }),
 };
 
 export const zen2: Processor = {
@@ -69,7 +69,7 @@ export const zen2: Processor = {
   name: "Zen 2",
   keys: /^AuthenticAMD-23-[346-9A].-.$/,
   typicalKey: "AuthenticAMD-23-31-0",
-  cores: { cpu: { ...core, count: 64 } },
+  cores: () => ({ cpu: { ...core, count: 64 } }),
 };
 
 export const zen3: Processor = {
@@ -78,8 +78,8 @@ export const zen3: Processor = {
   keys: /^AuthenticAMD-25-[2-5]?.-.$/,
   typicalKey: "AuthenticAMD-25-1-1",
   coresPerL3: 8,
-  units: {
-    ...zen2.units,
+  units: () => ({
+    ...zen2.units(),
     amd_l3: l3({
       coreid: "config:42-44",
       enallslices: "config:46",
@@ -87,7 +87,7 @@ export const zen3: Processor = {
       sliceid: "config:48-50",
       threadmask: "config:56-57",
     }),
-  },
+  }),
 };
 
 export const zen4: Processor = {
@@ -95,9 +95,9 @@ export const zen4: Processor = {
   name: "Zen 4",
   keys: /^AuthenticAMD-25-[16-9A].-.$/,
   typicalKey: "AuthenticAMD-25-11-1",
-  cores: { cpu: { ...zen4Core, count: 96 } },
-  units: {
-    ...zen3.units,
+  cores: () => ({ cpu: { ...zen4Core(), count: 96 } }),
+  units: () => ({
+    ...zen3.units(),
     amd_df: {
       counters: { general: 16, fixed: [] },
       formats: { event: "config:0-7,32-37", umask: "config:8-15,24-27" },
@@ -110,7 +110,7 @@ export const zen4: Processor = {
       counters: { general: 4, fixed: [] },
       formats: { event: "config:0-7", rdwrmask: "config:8-9" },
     },
-  },
+  }),
 };
 
 export const zen5: Processor = {
@@ -118,5 +118,5 @@ export const zen5: Processor = {
   name: "Zen 5",
   keys: /^AuthenticAMD-26-([12467]?.|D[0-7])-.$/,
   typicalKey: "AuthenticAMD-26-2-1",
-  cores: { cpu: { ...zen4Core, count: 128 } },
+  cores: () => ({ cpu: { ...zen4Core(), count: 128 } }),
 };

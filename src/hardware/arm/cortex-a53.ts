@@ -6,6 +6,8 @@ export const cortexA53: Processor = {
   keys: /^0x00000000410fd030$/,
   typicalKey: "0x00000000410fd030",
   sockets: 1,
-  cores: { armv8_cortex_a53: pmuv3(4, { events: 0x27ffbffen, extendedEvents: 0x0n, slots: 0 }) },
-  units: {},
+  cores: () => ({
+    armv8_cortex_a53: pmuv3(4, { events: 0x27ffbffen, extendedEvents: 0x0n, slots: 0 }),
+  }),
+  units: () => ({}),
 };

@@ -8,10 +8,10 @@ export const neoverseN1: Processor = {
   keys: /^0x00000000410fd0c0$/,
   typicalKey: "0x00000000410fd0c0",
   sockets: 1,
-  cores: {
+  cores: () => ({
     armv8_pmuv3_0: pmuv3(64, { events: 0xf2ae7f3fff0f3en, extendedEvents: 0xfn, slots: 0 }),
-  },
-  units: {},
+  }),
+  units: () => ({}),
 };
 
 export const neoverseV1: Processor = {
@@ -19,10 +19,10 @@ export const neoverseV1: Processor = {
   keys: /^0x00000000410fd400$/,
   typicalKey: "0x00000000410fd400",
   sockets: 1,
-  cores: {
+  cores: () => ({
     armv8_pmuv3_0: pmuv3(64, { events: 0xfef2ae7f3fff0f3en, extendedEvents: 0xa7fn, slots: 8 }),
-  },
-  units: {},
+  }),
+  units: () => ({}),
 };
 
 export const neoverseN2: Processor = {
@@ -30,14 +30,14 @@ export const neoverseN2: Processor = {
   keys: /^0x00000000410fd490$/,
   typicalKey: "0x00000000410fd490",
   sockets: 1,
-  cores: {
+  cores: () => ({
     armv8_pmuv3_0: pmuv3(64, {
       events: 0xfef2ae7f3fff0f3en,
       extendedEvents: 0x770f0f1a7fn,
       slots: 5,
     }),
-  },
-  units: {},
+  }),
+  units: () => ({}),
 };
 
 export const neoverseV2: Processor = {
@@ -45,12 +45,12 @@ export const neoverseV2: Processor = {
   keys: /^0x00000000410fd4f0$/,
   typicalKey: "0x00000000410fd4f0",
   sockets: 1,
-  cores: {
+  cores: () => ({
     armv8_pmuv3_0: pmuv3(72, {
       events: 0xfef2ae7f3fff0f3en,
       extendedEvents: 0x770f0f1a7fn,
       slots: 8,
     }),
-  },
-  units: {},
+  }),
+  units: () => ({}),
 };

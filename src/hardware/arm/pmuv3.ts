@@ -116,9 +116,6 @@ export function pmuv3(count: number, core: Implementation): CoreTable & { count:
       threshold: "config1:5-16",
     },
     caps: { slots: `0x${core.slots.toString(16).padStart(8, "0")}` },
-    // A getter, since every start loads these tables and few need the names.
-    get aliases() {
-      return aliasesOf(core);
-    },
+    aliases: aliasesOf(core),
   };
 }

@@ -9,12 +9,12 @@ export const alderLake: Processor = {
   keys: /^GenuineIntel-6-(97|9A)-.$/,
   typicalKey: "GenuineIntel-6-97-2",
   sockets: 1,
-  cores: {
-    cpu_core: { ...goldenCoveClient, kind: "performance", count: 8 },
-    cpu_atom: { ...gracemont, kind: "efficiency", count: 8 },
-  },
+  cores: () => ({
+    cpu_core: { ...goldenCoveClient(), kind: "performance", count: 8 },
+    cpu_atom: { ...gracemont(), kind: "efficiency", count: 8 },
+  }),
   msr: skylakeMsr,
-  units: {
+  units: () => ({
     power: power("cores", "pkg", "gpu", "psys"),
     ...idleStates(["c1", "c6", "c7"], ["c2", "c3", "c6", "c8", "c10"]),
     uncore_arb: { boxes: 2, counters: two, formats: clientControl },
@@ -39,7 +39,7 @@ export const alderLake: Processor = {
       data_read: cacheLines("event=0xff,umask=0x20"),
       data_write: cacheLines("event=0xff,umask=0x30"),
     }),
-  },
+  }),
 };
 
 export const raptorLake: Processor = {

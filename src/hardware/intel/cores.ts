@@ -61,7 +61,7 @@ const slotShares = {
   "topdown-be-bound": "event=0x00,umask=0x83",
 };
 
-export const sandyBridge: CoreTable = {
+export const sandyBridge = (): CoreTable => ({
   threadsPerCore: 2,
   counters: { general: 4, fixed: [0, 1, 2] },
   generalWithoutSmt: 8,
@@ -73,22 +73,22 @@ export const sandyBridge: CoreTable = {
     "stalled-cycles-frontend": "event=0x0e,umask=0x01,inv,cmask=0x01",
     "stalled-cycles-backend": "event=0xb1,umask=0x01,inv,cmask=0x01",
   },
-};
+});
 
-export const ivyBridge: CoreTable = {
-  ...sandyBridge,
+export const ivyBridge = (): CoreTable => ({
+  ...sandyBridge(),
   aliases: {
     ...architectural,
     ...slotEvents,
     "mem-stores": "event=0xcd,umask=0x2",
     "stalled-cycles-frontend": "event=0x0e,umask=0x01,inv,cmask=0x01",
   },
-};
+});
 
 /** Broadwell's is the same. */
-export const haswell: CoreTable = {
-  ...sandyBridge,
-  formats: { ...sandyBridge.formats, ...transactionFormats },
+export const haswell = (): CoreTable => ({
+  ...sandyBridge(),
+  formats: { ...sandyBridge().formats, ...transactionFormats },
   aliases: {
     ...architectural,
     ...slotEvents,
@@ -97,18 +97,18 @@ export const haswell: CoreTable = {
     "tx-capacity": capacityWrite,
     "el-capacity": capacityWrite,
   },
-};
+});
 
-export const skylake: CoreTable = {
-  ...haswell,
-  formats: { ...haswell.formats, frontend },
+export const skylake = (): CoreTable => ({
+  ...haswell(),
+  formats: { ...haswell().formats, frontend },
   aliases: {
-    ...haswell.aliases,
+    ...haswell().aliases,
     "topdown-recovery-bubbles": { terms: "event=0xd,umask=0x1,cmask=1,any=1", scale: 2 },
   },
-};
+});
 
-export const sunnyCove: CoreTable = {
+export const sunnyCove = (): CoreTable => ({
   threadsPerCore: 2,
   counters: { general: 8, fixed: [0, 1, 2, 3] },
   formats: { ...formats, ...transactionFormats, frontend },
@@ -122,10 +122,10 @@ export const sunnyCove: CoreTable = {
     "el-capacity-read": capacityRead,
     "el-capacity-write": capacityWrite,
   },
-};
+});
 
-export const goldenCoveClient: CoreTable = {
-  ...sunnyCove,
+export const goldenCoveClient = (): CoreTable => ({
+  ...sunnyCove(),
   formats: { ...formats, frontend },
   aliases: {
     ...architectural,
@@ -138,20 +138,20 @@ export const goldenCoveClient: CoreTable = {
     "topdown-mem-bound": "event=0x00,umask=0x87",
     "mem-stores": "event=0xcd,umask=0x2",
   },
-};
+});
 
 /** Raptor Cove's and Redwood Cove's are the same. */
-export const goldenCove: CoreTable = {
-  ...sunnyCove,
+export const goldenCove = (): CoreTable => ({
+  ...sunnyCove(),
   aliases: {
-    ...goldenCoveClient.aliases,
+    ...goldenCoveClient().aliases,
     ...transactions,
     "tx-capacity-read": capacityRead,
     "tx-capacity-write": capacityWrite,
   },
-};
+});
 
-export const gracemont: CoreTable = {
+export const gracemont = (): CoreTable => ({
   threadsPerCore: 1,
   counters: { general: 6, fixed: [0, 1, 2] },
   formats,
@@ -165,4 +165,4 @@ export const gracemont: CoreTable = {
     "topdown-fe-bound": "event=0x71,umask=0x0",
     "topdown-be-bound": "event=0x74,umask=0x0",
   },
-};
+});

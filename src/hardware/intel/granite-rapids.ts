@@ -9,15 +9,15 @@ export const graniteRapids: Processor = {
   keys: /^GenuineIntel-6-A[DE]-.$/,
   typicalKey: "GenuineIntel-6-AD-1",
   sockets: 2,
-  cores: { cpu: { ...goldenCove, count: 64 } },
+  cores: () => ({ cpu: { ...goldenCove(), count: 64 } }),
   msr: skylakeMsr,
-  units: {
-    ...lastingUnits,
+  units: () => ({
+    ...lastingUnits(),
     uncore_b2cmi: { boxes: 8, counters: four, formats: wideControl },
     uncore_b2cxl: { boxes: 6, counters: four, formats: wideControl },
     uncore_b2hot: { boxes: 12, counters: four, formats: control },
     uncore_b2upi: { boxes: 4, counters: four, formats: wideControl },
-    uncore_cha: { ...cha, boxes: 64 },
+    uncore_cha: { ...cha(), boxes: 64 },
     uncore_imc: {
       boxes: 8,
       channelsPerController: 1,
@@ -37,5 +37,5 @@ export const graniteRapids: Processor = {
     uncore_ubox: { counters: two, formats: control },
     // Intel lists events for it, but Linux 6.12 does not know it by name.
     uncore_chacms: { boxes: 64, counters: four, formats: wideControl },
-  },
+  }),
 };

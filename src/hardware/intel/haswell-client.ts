@@ -15,9 +15,9 @@ export const haswellClient: Processor = {
   keys: /^GenuineIntel-6-(3C|45|46)-.$/,
   typicalKey: "GenuineIntel-6-3C-3",
   sockets: 1,
-  cores: { cpu: { ...haswell, count: 4 } },
+  cores: () => ({ cpu: { ...haswell(), count: 4 } }),
   msr: intelMsr,
-  units: {
+  units: () => ({
     power: power("cores", "pkg", "ram", "gpu"),
     ...idleStates(["c3", "c6", "c7"], ["c2", "c3", "c6", "c7"]),
     uncore_arb: { counters: two, formats: clientControl },
@@ -39,5 +39,5 @@ export const haswellClient: Processor = {
         io_requests: cacheLines("event=0x05"),
       },
     },
-  },
+  }),
 };

@@ -12,7 +12,7 @@ export const iioControl = {
   fc_mask: "config:48-50",
 };
 
-function inboundCounters(): Record<string, string | PmuAlias> {
+export function inboundCounters(): Record<string, string | PmuAlias> {
   const aliases: Record<string, string | PmuAlias> = { ioclk: "event=0xff,umask=0x10" };
   for (let port = 0; port < 8; port++) {
     const terms = `event=0xff,umask=0x2${port}`;
@@ -21,17 +21,15 @@ function inboundCounters(): Record<string, string | PmuAlias> {
   return aliases;
 }
 
-export const iioCounters = inboundCounters();
-
 export const iceLakeSp: Processor = {
   name: "Ice Lake-SP",
   keys: /^GenuineIntel-6-6[AC]-.$/,
   typicalKey: "GenuineIntel-6-6A-6",
   sockets: 2,
-  cores: { cpu: { ...sunnyCove, count: 28 } },
+  cores: () => ({ cpu: { ...sunnyCove(), count: 28 } }),
   msr: skylakeMsr,
-  units: {
-    ...skylakeSp.units,
+  units: () => ({
+    ...skylakeSp.units(),
     ...idleStates(["c1", "c6"], ["c2", "c6"]),
     uncore_cha: {
       boxes: 28,
@@ -44,7 +42,7 @@ export const iceLakeSp: Processor = {
       },
     },
     uncore_iio: { boxes: 6, counters: four, formats: iioControl },
-    uncore_iio_free_running: freeRunning(6, iioCounters),
+    uncore_iio_free_running: freeRunning(6, inboundCounters()),
     uncore_imc: {
       // The driver numbers three channels a controller, although the third is not wired.
       boxes: 12,
@@ -68,5 +66,5 @@ export const iceLakeSp: Processor = {
     uncore_m2pcie: { boxes: 6, counters: four, formats: control },
     uncore_m3upi: { boxes: 3, counters: four, formats: control },
     uncore_upi: { boxes: 3, counters: four, formats: { ...control, umask: "config:8-15,32-55" } },
-  },
+  }),
 };

@@ -8,7 +8,7 @@ function withoutInvert({ inv: _, ...others }: Record<string, string>): Record<st
   return others;
 }
 
-export const cboxControl = {
+export const cboxControl = (): Record<string, string> => ({
   ...withoutInvert(control),
   tid_en: "config:19",
   filter_tid: "config1:0-4",
@@ -19,18 +19,18 @@ export const cboxControl = {
   filter_c6: "config1:61",
   filter_nc: "config1:62",
   filter_isoc: "config1:63",
-};
+});
 
 export const ivyBridgeEp: Processor = {
   name: "Ivy Bridge-EP",
   keys: /^GenuineIntel-6-3E-.$/,
   typicalKey: "GenuineIntel-6-3E-4",
   sockets: 2,
-  cores: { cpu: { ...ivyBridge, count: 12 } },
+  cores: () => ({ cpu: { ...ivyBridge(), count: 12 } }),
   msr: intelMsr,
-  units: {
-    ...sandyBridgeEp.units,
-    uncore_cbox: { boxes: 12, counters: four, formats: cboxControl },
+  units: () => ({
+    ...sandyBridgeEp.units(),
+    uncore_cbox: { boxes: 12, counters: four, formats: cboxControl() },
     uncore_ha: { boxes: 2, counters: four, formats: control },
     uncore_imc: {
       boxes: 8,
@@ -39,7 +39,7 @@ export const ivyBridgeEp: Processor = {
       formats: control,
       aliases: { ...casCounts, clockticks: "event=0xff,umask=0x00" },
     },
-    uncore_pcu: { ...pcu, formats: withoutInvert(pcu.formats) },
-    uncore_qpi: { boxes: 2, counters: four, formats: withoutInvert(qpiControl) },
-  },
+    uncore_pcu: { ...pcu(), formats: withoutInvert(pcu().formats) },
+    uncore_qpi: { boxes: 2, counters: four, formats: withoutInvert(qpiControl()) },
+  }),
 };

@@ -13,7 +13,7 @@ import {
   uboxControl,
 } from "./uncore.js";
 
-export const pcu: UnitTable = {
+export const pcu = (): UnitTable => ({
   counters: four,
   formats: {
     event: "config:0-7",
@@ -26,7 +26,7 @@ export const pcu: UnitTable = {
     occ_edge: "config:14-51",
     ...bandFilters,
   },
-};
+});
 
 function packetFields(prefix: string, word: string): Record<string, string> {
   return {
@@ -42,21 +42,21 @@ function packetFields(prefix: string, word: string): Record<string, string> {
   };
 }
 
-export const qpiControl = {
+export const qpiControl = (): Record<string, string> => ({
   ...control,
   event: "config:0-7,21",
   ...packetFields("match", "config1"),
   ...packetFields("mask", "config2"),
-};
+});
 
 export const sandyBridgeEp: Processor = {
   name: "Sandy Bridge-EP",
   keys: /^GenuineIntel-6-2D-.$/,
   typicalKey: "GenuineIntel-6-2D-7",
   sockets: 2,
-  cores: { cpu: { ...sandyBridge, count: 8 } },
+  cores: () => ({ cpu: { ...sandyBridge(), count: 8 } }),
   msr: intelMsr,
-  units: {
+  units: () => ({
     power: power("cores", "pkg", "ram"),
     ...idleStates(["c3", "c6", "c7"], ["c2", "c3", "c6", "c7"]),
     uncore_cbox: {
@@ -81,11 +81,11 @@ export const sandyBridgeEp: Processor = {
     },
     // Intel lists events for it, but Linux 6.12 has no driver for it on this generation.
     uncore_irp: { counters: two, formats: control },
-    uncore_pcu: pcu,
+    uncore_pcu: pcu(),
     uncore_qpi: {
       boxes: 2,
       counters: four,
-      formats: qpiControl,
+      formats: qpiControl(),
       aliases: {
         clockticks: "event=0x14",
         txl_flits_active: "event=0x00,umask=0x06",
@@ -96,5 +96,5 @@ export const sandyBridgeEp: Processor = {
     uncore_r2pcie: { counters: four, formats: control },
     uncore_r3qpi: { boxes: 2, counters: three, formats: control },
     uncore_ubox: { counters: twoAndClock, formats: uboxControl },
-  },
+  }),
 };

@@ -1,12 +1,12 @@
-import type { Processor, UnitTable } from "../processor.js";
+import type { Processor, Units, UnitTable } from "../processor.js";
 import { idleStates, power, skylakeMsr } from "../system-pmus.js";
 import { goldenCove } from "./cores.js";
-import { iioControl, iioCounters } from "./ice-lake-sp.js";
+import { iioControl, inboundCounters } from "./ice-lake-sp.js";
 import { cacheLines, control, four, fourAndClock, freeRunning, two } from "./uncore.js";
 
 export const wideControl = { ...control, umask: "config:8-15,32-55" };
 
-export const cha: UnitTable = {
+export const cha = (): UnitTable => ({
   counters: four,
   formats: {
     ...control,
@@ -14,29 +14,29 @@ export const cha: UnitTable = {
     tid_en: "config:16",
     filter_tid: "config1:0-9",
   },
-};
+});
 
 /** The units that Granite Rapids keeps unchanged. Firmware says how many of each there are. */
-export const lastingUnits: Processor["units"] = {
+export const lastingUnits = (): Units => ({
   power: power("pkg", "ram", "psys"),
   ...idleStates(["c1", "c6"], ["c2", "c6"]),
   uncore_cxlcm: { boxes: 4, counters: { general: 8, fixed: [] }, formats: wideControl },
   uncore_cxldp: { boxes: 4, counters: four, formats: wideControl },
   uncore_iio: { boxes: 12, counters: four, formats: iioControl },
-  uncore_iio_free_running: freeRunning(12, iioCounters),
+  uncore_iio_free_running: freeRunning(12, inboundCounters()),
   uncore_upi: { boxes: 4, counters: four, formats: wideControl },
-};
+});
 
 export const sapphireRapids: Processor = {
   name: "Sapphire Rapids",
   keys: /^GenuineIntel-6-8F-.$/,
   typicalKey: "GenuineIntel-6-8F-8",
   sockets: 2,
-  cores: { cpu: { ...goldenCove, count: 56 } },
+  cores: () => ({ cpu: { ...goldenCove(), count: 56 } }),
   msr: skylakeMsr,
-  units: {
-    ...lastingUnits,
-    uncore_cha: { ...cha, boxes: 56 },
+  units: () => ({
+    ...lastingUnits(),
+    uncore_cha: { ...cha(), boxes: 56 },
     uncore_hbm: { boxes: 32, counters: four, formats: wideControl },
     uncore_imc: {
       boxes: 8,
@@ -63,7 +63,7 @@ export const sapphireRapids: Processor = {
     // Intel lists events for these two, but Linux 6.12 does not know them by name.
     uncore_m2hbm: { boxes: 16, counters: four, formats: wideControl },
     uncore_ubox: { counters: two, formats: control },
-  },
+  }),
 };
 
 export const emeraldRapids: Processor = {

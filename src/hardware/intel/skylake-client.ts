@@ -9,7 +9,7 @@ export const skylakeClient: Processor = {
   keys: /^GenuineIntel-6-(4E|5E|8E|9E|A5|A6)-.$/,
   typicalKey: "GenuineIntel-6-5E-3",
   sockets: 1,
-  cores: { cpu: { ...skylake, count: 4 } },
+  cores: () => ({ cpu: { ...skylake(), count: 4 } }),
   msr: skylakeMsr,
-  units: { ...haswellClient.units, power: power("cores", "pkg", "ram", "gpu", "psys") },
+  units: () => ({ ...haswellClient.units(), power: power("cores", "pkg", "ram", "gpu", "psys") }),
 };

@@ -32,9 +32,9 @@ export const skylakeSp: Processor = {
   keys: /^GenuineIntel-6-55-[0-4]$/,
   typicalKey: "GenuineIntel-6-55-4",
   sockets: 2,
-  cores: { cpu: { ...skylake, count: 24 } },
+  cores: () => ({ cpu: { ...skylake(), count: 24 } }),
   msr: skylakeMsr,
-  units: {
+  units: () => ({
     power: power("pkg", "ram"),
     ...idleStates(["c3", "c6", "c7"], ["c2", "c3", "c6", "c7"]),
     uncore_cha: {
@@ -88,7 +88,7 @@ export const skylakeSp: Processor = {
       counters: four,
       formats: { ...control, umask: "config:8-15,32-43,45-55" },
     },
-  },
+  }),
 };
 
 /** Cooper Lake too. */

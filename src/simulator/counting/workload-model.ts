@@ -87,18 +87,13 @@ function tallyCount(tally: Tally, core: CoreActivity): number {
   }[tally];
 }
 
-function cpuRate(workload: Workload, signal: Extract<Signal, OnCpu>, phase: Phase): number {
-  const design =
-    (workload.layout[signal.cpu]?.efficient && workload.efficientCore) || workload.core;
-  const core = coreActivity(phase, design, signal.cpu, signal.task);
+function cpuRate(signal: Extract<Signal, OnCpu>, events: CoreEvents, core: CoreActivity): number {
   if (signal.kind === "tally") return tallyCount(signal.tally, core);
-  const rings = ringShare(signal, phase);
+  const rings = ringShare(signal, core.phase);
   if (signal.kind === "fixed") return rings * (fixedCounts(core)[signal.index] ?? 0);
   if (signal.kind === "share") return rings * (shareCounts(core)[signal.index] ?? 0);
   const event = signal.control & ~modeAndEnableBits;
-  return (
-    rings * (design.events[`${event}`]?.(core, signal.extra) ?? core.cycles * unknownShare(event))
-  );
+  return rings * (events[`${event}`]?.(core, signal.extra) ?? core.cycles * unknownShare(event));
 }
 
 function unitRate(workload: Workload, signal: Extract<Signal, OnUnit>, phase: Phase): number {
@@ -120,12 +115,20 @@ function unitRate(workload: Workload, signal: Extract<Signal, OnUnit>, phase: Ph
 
 /** Counts that all follow from one account of what the machine is doing, and so agree. */
 export function workloadModel(workload: Workload): CountingModel {
+  const { layout, cycle, core, efficientCore = core } = workload;
+  const activities = new Map<string, CoreActivity>();
   return {
-    phasesMs: workload.cycle.map(([, lengthMs]) => lengthMs),
+    phasesMs: cycle.map(([, lengthMs]) => lengthMs),
     rate(signal, index) {
-      const phase = workload.cycle[index]?.[0];
+      const phase = cycle[index]?.[0];
       if (phase === undefined) return 0;
-      return "cpu" in signal ? cpuRate(workload, signal, phase) : unitRate(workload, signal, phase);
+      if (!("cpu" in signal)) return unitRate(workload, signal, phase);
+      const { cpu, task } = signal;
+      const design = layout[cpu]?.efficient ? efficientCore : core;
+      const key = `${index} ${cpu} ${task}`;
+      const activity = activities.get(key) ?? coreActivity(phase, design, cpu, task);
+      activities.set(key, activity);
+      return cpuRate(signal, design.events, activity);
     },
   };
 }
