@@ -44,14 +44,42 @@ export interface PerfEvents {
   address(leader: number): Address;
 }
 
+/** A hardware register. */
+export type Register =
+  | { readonly space: "msr"; readonly cpu: number; readonly address: number }
+  /** 32 bits of a function's configuration space. `device` is as sysfs names it: `0000:3a:0a.2`. */
+  | { readonly space: "pci"; readonly device: string; readonly address: number }
+  /** A physical address. */
+  | { readonly space: "mmio"; readonly address: number; readonly bytes: 4 | 8 };
+
+/** A failed access: the errno's name, or `SHORT` for a read that ended early without one. */
+export interface AccessFailure {
+  readonly errno: string;
+  /** The same errno means different things at each step. */
+  readonly step: "open" | "read" | "write";
+  /** The file that was used, for messages. */
+  readonly path: string;
+}
+
+/** Registers, and the files that hold one running number. What it opens lasts until the host closes. */
+export interface Devices {
+  read(register: Register): bigint | AccessFailure;
+  /** Memory-mapped registers cannot be written. */
+  write(register: Register, value: bigint): AccessFailure | undefined;
+  /** EAX, EBX, ECX and EDX as that CPU gives them; undefined off x86, or if we cannot run there. */
+  cpuid(cpu: number, leaf: number, subleaf?: number): readonly number[] | undefined;
+  /** Where the native reader finds a register. The upper half of a PCI counter is 4 bytes on. */
+  address(register: Register): Address | AccessFailure;
+  /** Where the native reader finds the decimal number in a sysfs file. */
+  textAddress(path: string): Address | AccessFailure;
+}
+
 /** The clock of a simulated machine. Its counters move only when it does. */
 export interface ModelClock {
-  /** Where the native reader finds the time: one 64-bit word, in nanoseconds. */
-  readonly address: Address;
   /** Wall clock at the model's time 0, in milliseconds since 1970. */
   readonly epochMs: number;
   nowNs(): number;
-  /** Runs the model up to this time, never backwards, and publishes the time and every counter. */
+  /** Runs the model up to this time, never backwards, and publishes every counter. */
   advanceTo(timeNs: number): void;
 }
 
@@ -59,6 +87,7 @@ export interface ModelClock {
 export interface Host {
   readonly files: SystemFiles;
   readonly perf: PerfEvents;
+  readonly devices?: Devices;
   /** As `uname -m` prints it, where the host knows; a dump does not. */
   readonly arch?: string;
   /** Present on a simulated machine only. */

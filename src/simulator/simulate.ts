@@ -10,13 +10,9 @@ import { machines, parseName } from "./names.js";
 const epochMs = Date.UTC(2025, 0, 1);
 
 function modelClock(file: CounterFile, run: (fromNs: number, toNs: number) => void): ModelClock {
-  const word = file.reserve(1);
   let nowNs = 0;
   return {
     epochMs,
-    get address() {
-      return file.publish(word, 1);
-    },
     nowNs: () => nowNs,
     advanceTo(timeNs) {
       const toNs = Math.max(nowNs, Math.round(timeNs));
@@ -28,7 +24,6 @@ function modelClock(file: CounterFile, run: (fromNs: number, toNs: number) => vo
       }
       run(nowNs, toNs);
       nowNs = toNs;
-      file.words[word] = BigInt(nowNs);
       file.flush();
     },
   };

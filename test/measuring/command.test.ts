@@ -125,7 +125,7 @@ describeWith([ownCounting], "a measured command", () => {
     [["-I", "fast"], /-I: "fast" is not a length of time/],
     [["-I", "0"], /too short/],
     [["--duration", "5"], /has no unit/],
-    [["-C", "4097"], /no CPU 4097[^]*online CPUs: \d/],
+    [["-C", "4097"], /no CPU 4097.*online CPUs: \d/s],
     [["-C", "2-1"], /not a list of CPUs/],
     [["-p", "99999999"], /no process 99999999/],
     [["-p", "1", "-a"], /Choose one target/],
@@ -133,7 +133,7 @@ describeWith([ownCounting], "a measured command", () => {
     [["-G", "no/such/cgroup"], /cgroup no\/such\/cgroup/],
     [["-o", "/no/such/folder/out"], /Cannot write \/no\/such\/folder\/out/],
     [["--root", "/no/such/root"], /not a folder/],
-    [["--per", "cpu"], /Cannot split by cpu[^]*-a/],
+    [["--per", "cpu"], /Cannot split by cpu.*-a/s],
     [["-r", "0"], /not a number of runs/],
     [["--intervall", "1"], /--interval/],
   ])("is not started after %j", (args, message) => {

@@ -65,6 +65,6 @@ describeWith([ownCounting, program("prlimit")], "doctor on this machine", () => 
   it("finds too few descriptors", () => {
     const { status, stdout } = pmukit(["doctor"], { through: ["prlimit", "--nofile=40:40"] });
     expect(status).toBe(1);
-    expect(stdout).toMatch(/problem +descriptors +40 files[^]*ulimit -n \d+/);
+    expect(stdout).toMatch(/problem +descriptors +40 files.*ulimit -n \d+/s);
   });
 });

@@ -77,7 +77,7 @@ describeWith([ownCounting], "under a seccomp filter", () => {
     for (const args of [["doctor"], ["stat", "true"]]) {
       const { status, stdout, stderr } = pmukit(args, { through });
       expect(status).toBe(1);
-      expect(stdout + stderr).toMatch(/seccomp filter[^]*--cap-add PERFMON/);
+      expect(stdout + stderr).toMatch(/seccomp filter.*--cap-add PERFMON/s);
       expect(stdout + stderr).not.toMatch(/paranoid|CONFIG_PERF|older/);
     }
   });

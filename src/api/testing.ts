@@ -1,0 +1,54 @@
+/**
+ * Simulated machines, for testing code that uses pmukit where there are no counters.
+ *
+ * @packageDocumentation
+ */
+
+import { PmuError } from "../errors/pmu-error.js";
+import { simulate, simulatedMachines } from "../simulator/simulate.js";
+import { timeOption } from "./check-options.js";
+import type { SimulatedMachine } from "./options.js";
+import { steppedHosts } from "./system.js";
+
+export type { SimulatedMachine };
+
+/** The machines that `simulateMachine` and the `simulate` option know. */
+export function listSimulatedMachines(): { readonly name: string; readonly description: string }[] {
+  return simulatedMachines().map(({ name, description }) => ({ name, description }));
+}
+
+/**
+ * Makes a machine whose counters move only when it is told to, so that tests are exact and quick.
+ *
+ * @example
+ * ```ts
+ * const machine = await simulateMachine("demo");
+ * const { counts } = await measure(() => machine.advance("1s"), {
+ *   simulate: machine,
+ *   scope: "system",
+ *   metrics: ["memory-bandwidth"],
+ * });
+ * machine.close();
+ * ```
+ */
+export async function simulateMachine(name: string): Promise<SimulatedMachine> {
+  const host = simulate(String(name));
+  const machine: SimulatedMachine = {
+    name,
+    advance(time) {
+      const clock = steppedHosts.get(machine)?.simulation?.clock;
+      if (!clock) {
+        const message = "This simulated machine has been closed.";
+        throw new PmuError("closed", { message, remedy: "Make another." });
+      }
+      clock.advanceTo(clock.nowNs() + timeOption(time, "advance"));
+    },
+    close() {
+      steppedHosts.delete(machine);
+      host.close();
+    },
+    [Symbol.dispose]: () => machine.close(),
+  };
+  steppedHosts.set(machine, host);
+  return machine;
+}

@@ -1,0 +1,29 @@
+import type { Address } from "./host.js";
+
+/** How the native reader gets at a number. The order is that of native/field.h. */
+export const accesses = [
+  /** 8 bytes: an MSR. */
+  "word",
+  /** 4 bytes: a PCI register. */
+  "half",
+  /** Two PCI registers, low then high, read so that a carry between them cannot tear the value. */
+  "halves",
+  /** A decimal number in a sysfs file. */
+  "text",
+  /** One aligned load from a mapping of the file, which is /dev/mem. */
+  "mapped-half",
+  "mapped-word",
+] as const;
+
+/** Bits of a register, or a file's number. A field at the same address as the last costs no read. */
+export interface Field extends Address {
+  readonly access: (typeof accesses)[number];
+  /** The lowest bit and the number of bits to keep. Default: all 64. */
+  readonly shift?: number;
+  readonly bits?: number;
+  /**
+   * Makes it a counter that starts again from 0 on reaching this. It is widened to 64 bits, from its
+   * first reading on, so its `Counter` needs no `width`. Absent: the reading is kept as it is.
+   */
+  readonly modulus?: bigint;
+}
