@@ -1,6 +1,7 @@
 /* The few instructions that differ by architecture. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #if defined(__x86_64__)
@@ -58,3 +59,15 @@ static inline void cpu_spin(uint64_t turns) {
   while (--turns) __asm__ volatile("");
 }
 #endif
+
+/* Runs CPUID on EAX, EBX, ECX and EDX in place, where there is such an instruction. */
+static inline bool cpu_identify(uint32_t *registers) {
+#if defined(__x86_64__)
+  __asm__ volatile("cpuid"
+                   : "+a"(registers[0]), "=b"(registers[1]), "+c"(registers[2]), "=d"(registers[3]));
+  return true;
+#else
+  (void)registers;
+  return false;
+#endif
+}

@@ -30,9 +30,11 @@ uint8_t *block_encode(uint8_t *out, const struct block *block, const uint64_t *w
   *out++ = (uint8_t)(words[WORD_STATE] | (absolute ? ABSOLUTE : 0));
   out = signed_put(out, words[WORD_TIME] - (uint64_t)base_ns);
 
-  const uint64_t enabled = words[WORD_ENABLED] - last[WORD_ENABLED];
-  out = signed_put(out, enabled);
-  out = signed_put(out, words[WORD_RUNNING] - last[WORD_RUNNING] - enabled);
+  if (block->timed) {
+    const uint64_t enabled = words[WORD_ENABLED] - last[WORD_ENABLED];
+    out = signed_put(out, enabled);
+    out = signed_put(out, words[WORD_RUNNING] - last[WORD_RUNNING] - enabled);
+  }
   for (size_t i = WORD_HEAD; i < count; i++) out = signed_put(out, words[i] - last[i]);
   memcpy(last, words, count * sizeof *last);
   return out;

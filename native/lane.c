@@ -5,15 +5,6 @@
 
 #include "sampler_state.h"
 
-/* If a cpuset forbids the CPU this fails, and the kernel does the reads there for us. */
-static void lane_pin(const struct lane *lane) {
-  const int cpu = lane->blocks[0].cpu;
-  if (cpu < 0 || cpu >= MAX_CPUS) return;
-  cpu_set_t only[MAX_CPUS / CPU_SETSIZE] = {0};
-  CPU_SET_S((size_t)cpu, sizeof only, only);
-  sched_setaffinity(0, sizeof only, only);
-}
-
 void lane_unpin(const struct lane *lane) {
   const struct sampler *sampler = lane->sampler;
   if (lane->tid == 0 || lane->finished) return;
@@ -39,12 +30,12 @@ static void lane_reach_flush(struct lane *lane, uint64_t flush) {
 }
 
 static void lane_read(struct lane *lane, struct piece piece, int64_t fixed_ns) {
-  const struct stamp stamp = {lane->sampler->config.origin_ns, fixed_ns};
+  const struct pass pass = {lane->sampler->config.origin_ns, fixed_ns, lane->turn};
   uint8_t *out = lane->encoded + sizeof piece;
   uint64_t *last = lane->last_words;
   for (size_t i = 0; i < lane->block_count; i++) {
     const struct block *block = &lane->blocks[i];
-    block_read(block, stamp, lane->words);
+    block_read(block, pass, lane->words);
     out = block_encode(out, block, lane->words, last, piece.base_ns);
     last += block_words(block);
   }
@@ -53,14 +44,14 @@ static void lane_read(struct lane *lane, struct piece piece, int64_t fixed_ns) {
   ring_put(&lane->ring, lane->encoded, sizeof piece + piece.bytes);
 }
 
-static void lane_sample(struct lane *lane, struct piece piece, struct demand how) {
+static void lane_sample(struct lane *lane, struct piece piece, int64_t fixed_ns, bool last) {
   struct sampler *sampler = lane->sampler;
   /* A sample without a tick can fall on either side of a key chunk's start, so it is absolute. */
   const uint64_t key = piece.tick / sampler->config.key_ticks;
   if (piece.tick == 0 || key > lane->key) lane_forget_readings(lane);
   if (key > lane->key) lane->key = key;
 
-  if (how.last || lane_has_room(lane)) lane_read(lane, piece, how.fixed_ns);
+  if (last || lane_has_room(lane)) lane_read(lane, piece, fixed_ns);
   if (ring_used(&lane->ring) > lane->ring.size / 2) bell_ring(&sampler->writer_wake);
   lane_reach_flush(lane, piece.tick / sampler->config.flush_ticks);
 }
@@ -69,11 +60,18 @@ static void lane_sample(struct lane *lane, struct piece piece, struct demand how
 static bool lane_meet_demand(struct lane *lane) {
   struct sampler *sampler = lane->sampler;
   const struct demand demand = sampler->demand;
-  const uint64_t number = lane->demands_met + 1;
-  lane_sample(lane, (struct piece){number, 0, demand.tick, sampler->demand_ns, 0}, demand);
-  lane->demands_met = number;
+  const bool last = demand.kind == DEMAND_LAST_SAMPLE;
+  if (demand.kind == DEMAND_UPKEEP) {
+    lane->turn = demand.turn;
+    const struct pass pass = {sampler->config.origin_ns, demand.fixed_ns, demand.turn};
+    for (size_t i = 0; i < lane->block_count; i++) block_keep_up(&lane->blocks[i], pass);
+  } else {
+    const struct piece piece = {++lane->samples_demanded, 0, demand.tick, sampler->demand_ns, 0};
+    lane_sample(lane, piece, demand.fixed_ns, last);
+  }
+  lane->demands_met++;
   bell_ring(&sampler->demand_met);
-  return demand.last;
+  return last;
 }
 
 /* Nanoseconds from the start to the deadline after `tick`. */
@@ -89,9 +87,9 @@ static bool lane_meet_deadline(struct lane *lane, int64_t elapsed_ns, uint64_t *
   const int64_t interval_ns = config->interval_ns;
   const int64_t due_ns = last ? config->duration_ns : elapsed_ns - elapsed_ns % interval_ns;
   *tick = interval_ns && due_ns % interval_ns == 0 ? (uint64_t)(due_ns / interval_ns) : 0;
-  const struct piece piece = {lane->demands_met, last ? UINT64_MAX : *tick, *tick,
+  const struct piece piece = {lane->samples_demanded, last ? UINT64_MAX : *tick, *tick,
                               lane->sampler->start_ns + due_ns, 0};
-  lane_sample(lane, piece, (struct demand){*tick, -1, last});
+  lane_sample(lane, piece, -1, last);
   return last;
 }
 
@@ -101,7 +99,8 @@ void *lane_run(void *argument) {
   lane->tid = (int)syscall(SYS_gettid);
   prctl(PR_SET_NAME, "pmukit-lane");
   prctl(PR_SET_TIMERSLACK, 1);
-  lane_pin(lane);
+  /* If a cpuset forbids the CPU this fails, and the kernel does the reads there for us. */
+  thread_pin(lane->blocks[0].cpu);
 
   uint64_t tick = 0;
   for (bool done = false; !done;) {

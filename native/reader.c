@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "field.h"
 #include "user_read.h"
 
 /* An inherited group cannot be read while a child is half-way through copying or dropping it. */
@@ -17,8 +18,8 @@ int64_t monotonic_ns(void) {
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-int64_t stamp_now(struct stamp stamp) {
-  return stamp.fixed_ns >= 0 ? stamp.fixed_ns : monotonic_ns() - stamp.origin_ns;
+int64_t pass_now(struct pass pass) {
+  return pass.fixed_ns >= 0 ? pass.fixed_ns : monotonic_ns() - pass.origin_ns;
 }
 
 /* Plain system calls: glibc's wrappers add two atomic operations for thread cancellation. */
@@ -41,8 +42,16 @@ static enum block_state group_read(const struct block *block, uint64_t *words) {
   return STATE_SKIPPED;
 }
 
-void block_read(const struct block *block, struct stamp stamp, uint64_t *words) {
+void block_read(const struct block *block, struct pass pass, uint64_t *words) {
+  if (block->fields) {
+    fields_read(block, pass, words);
+    return;
+  }
   bool done = block->pages && user_pages_read(block->pages, words);
   words[WORD_STATE] = done ? STATE_READ : group_read(block, words);
-  words[WORD_TIME] = (uint64_t)stamp_now(stamp);
+  words[WORD_TIME] = (uint64_t)pass_now(pass);
+}
+
+void block_keep_up(const struct block *block, struct pass pass) {
+  if (block->fields) fields_keep_up(block, pass);
 }

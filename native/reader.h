@@ -20,24 +20,33 @@ enum block_state {
 /* The kernel refuses a group whose read would pass 16 KiB. */
 enum { MAX_BLOCK_VALUES = 2045 };
 
+/* A perf group, or with `fields` some registers and files. */
 struct block {
   int fd;
   int64_t offset; /* where to pread, or -1 to read */
   uint32_t values;
-  int cpu; /* where its sampler thread runs, or -1 for anywhere */
+  int cpu;    /* where its sampler thread runs, or -1 for anywhere */
+  bool timed; /* it has enabled and running times */
   struct user_pages *pages; /* set when it can be read without a system call */
+  struct fields *fields;
 };
 
-/* The time that a read is stamped with. */
-struct stamp {
+enum { BETWEEN_TURNS = -1 };
+
+/* One pass over the blocks. */
+struct pass {
   int64_t origin_ns; /* CLOCK_MONOTONIC at the run's time 0 */
   int64_t fixed_ns;  /* a simulated machine's time, or -1 for the real clock */
+  int64_t turn;      /* which of the groups that share counters has them from now on */
 };
 
 int64_t monotonic_ns(void);
-int64_t stamp_now(struct stamp stamp);
+int64_t pass_now(struct pass pass);
 
 static inline size_t block_words(const struct block *block) { return WORD_HEAD + block->values; }
 
 /* Fills block_words() words. A failure is recorded in the state word. */
-void block_read(const struct block *block, struct stamp stamp, uint64_t *words);
+void block_read(const struct block *block, struct pass pass, uint64_t *words);
+
+/* Does what has to be done between samples, if anything. */
+void block_keep_up(const struct block *block, struct pass pass);

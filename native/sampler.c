@@ -44,12 +44,8 @@ static bool starts_lane(const struct block *blocks, size_t i) {
 }
 
 static int sampler_allocate(struct sampler *sampler, const struct sampler_config *config) {
-  struct block *blocks = malloc(config->block_count * sizeof *blocks);
+  const struct block *blocks = config->blocks;
   sampler->config = *config;
-  sampler->config.blocks = blocks;
-  if (!blocks) return -ENOMEM;
-  memcpy(blocks, config->blocks, config->block_count * sizeof *blocks);
-
   size_t count = 0;
   for (size_t i = 0; i < config->block_count; i++) count += starts_lane(blocks, i);
   sampler->lanes = aligned_alloc(_Alignof(struct lane), count * sizeof(struct lane));
@@ -113,16 +109,16 @@ static void await_lane(struct sampler *sampler, const struct lane *lane) {
 }
 
 bool sampler_sample(struct sampler *sampler, struct demand demand) {
-  for (size_t i = 0; i < sampler->lane_count && !demand.last; i++) {
+  for (size_t i = 0; i < sampler->lane_count && demand.kind == DEMAND_SAMPLE; i++) {
     if (!lane_has_room(&sampler->lanes[i])) return false;
   }
   sampler->demand = demand;
-  sampler->demand_ns = stamp_now((struct stamp){sampler->config.origin_ns, demand.fixed_ns});
+  sampler->demand_ns = pass_now((struct pass){sampler->config.origin_ns, demand.fixed_ns, 0});
   if (sampler->demands == 0) sampler->start_ns = sampler->demand_ns;
   sampler->demands++;
   for (size_t i = 0; i < sampler->lane_count; i++) bell_ring(&sampler->lanes[i].wake);
   for (size_t i = 0; i < sampler->lane_count; i++) await_lane(sampler, &sampler->lanes[i]);
-  if (demand.tick == 0) bell_ring(&sampler->writer_wake);
+  if (demand.kind == DEMAND_SAMPLE && demand.tick == 0) bell_ring(&sampler->writer_wake);
   return true;
 }
 
@@ -147,6 +143,5 @@ void sampler_destroy(struct sampler *sampler) {
   }
   free(sampler->lanes);
   free(sampler->chunk);
-  free((void *)sampler->config.blocks);
   free(sampler);
 }

@@ -16,7 +16,7 @@ struct sink {
 };
 
 struct sampler_config {
-  const struct block *blocks; /* copied; neighbours with the same cpu share a lane */
+  const struct block *blocks; /* borrowed; neighbours with the same cpu share a lane */
   size_t block_count;
   int64_t origin_ns;    /* CLOCK_MONOTONIC at the run's time 0 */
   int64_t interval_ns;  /* 0: sample on demand only */
@@ -29,8 +29,9 @@ struct sampler_config {
 
 struct demand {
   uint64_t tick;    /* the deadline that it stands for on a simulated clock, or 0 */
-  int64_t fixed_ns; /* as in struct stamp */
-  bool last;
+  int64_t fixed_ns; /* this and `turn` are as in struct pass */
+  enum { DEMAND_SAMPLE, DEMAND_LAST_SAMPLE, DEMAND_UPKEEP } kind;
+  int64_t turn; /* of upkeep; it holds until the next */
 };
 
 struct sampler;
@@ -39,7 +40,7 @@ struct sampler;
 int sampler_create(const struct sampler_config *config, struct sampler **created);
 
 /*
- * Has every lane take a sample now, and returns when they have. False, with nothing done, if the
+ * Has every lane take a sample, or do its upkeep, now, and returns when they have. False, with nothing done, if the
  * sink is too far behind; there is always room for the last sample. For one caller at a time.
  */
 bool sampler_sample(struct sampler *sampler, struct demand demand);

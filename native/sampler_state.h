@@ -8,8 +8,6 @@
 #include "sampler.h"
 #include "threads.h"
 
-enum { MAX_CPUS = 8192 };
-
 /* Stands before each lane's part of a sample. Parts with the same demands and order are joined. */
 struct piece {
   uint64_t demands; /* samples asked for so far, this one included */
@@ -37,6 +35,8 @@ struct lane {
   uint64_t *last_words;
   uint8_t *encoded;
   uint64_t key;
+  uint64_t samples_demanded;
+  int64_t turn;
 
   /* For the writer. */
   struct piece next;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -37,6 +38,13 @@ int thread_start(pthread_t *thread, void *(*body)(void *), void *argument) {
 void thread_join(pthread_t thread) { pthread_join(thread, NULL); }
 
 void thread_detach(pthread_t thread) { pthread_detach(thread); }
+
+int thread_pin(int cpu) {
+  if (cpu < 0 || cpu >= MAX_CPUS) return -EINVAL;
+  cpu_set_t only[MAX_CPUS / CPU_SETSIZE] = {0};
+  CPU_SET_S((size_t)cpu, sizeof only, only);
+  return sched_setaffinity(0, sizeof only, only) ? -errno : 0;
+}
 
 void bell_ring(bell *which) {
   ++*which;

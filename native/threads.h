@@ -13,6 +13,11 @@ int thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 void thread_join(pthread_t thread);
 void thread_detach(pthread_t thread);
 
+enum { MAX_CPUS = 8192 };
+
+/* Keeps the calling thread on one CPU. Returns 0 or a negative errno. */
+int thread_pin(int cpu);
+
 /* A bell counts its rings. Note the count, look for work, then wait: no ring can be lost. */
 typedef _Atomic uint32_t bell;
 

@@ -1,12 +1,5 @@
 #include "arguments.h"
 
-#include <stdlib.h>
-
-enum { COLUMN_FD, COLUMN_OFFSET, COLUMN_VALUES, COLUMN_CPU, COLUMNS };
-
-/* Keeps one sample well inside the largest chunk that a reader accepts. */
-enum { MAX_WORDS = 1 << 22 };
-
 struct call call_begin(napi_env env, napi_callback_info info) {
   struct call call = {.env = env};
   size_t count = MAX_ARGUMENTS;
@@ -26,20 +19,14 @@ napi_value call_return(const struct call *call, int64_t number) {
   return result;
 }
 
-static int64_t checked(struct call *call, double number, int64_t lowest, int64_t highest) {
-  if (number >= (double)lowest && number <= (double)highest && number == (double)(int64_t)number) {
-    return (int64_t)number;
-  }
-  call_refuse(call, "a number is out of range");
-  return lowest;
-}
-
 int64_t call_integer(struct call *call, size_t index, int64_t lowest, int64_t highest) {
   double number = 0;
-  if (napi_get_value_double(call->env, call->arguments[index], &number) != napi_ok) {
-    call_refuse(call, "expected a number");
+  if (napi_get_value_double(call->env, call->arguments[index], &number) == napi_ok &&
+      number >= (double)lowest && number <= (double)highest && number == (double)(int64_t)number) {
+    return (int64_t)number;
   }
-  return checked(call, number, lowest, highest);
+  call_refuse(call, "expected a whole number in range");
+  return lowest;
 }
 
 int64_t call_instant(struct call *call, size_t index) {
@@ -64,26 +51,6 @@ napi_value call_function(struct call *call, size_t index) {
   napi_valuetype type = napi_undefined;
   napi_typeof(call->env, call->arguments[index], &type);
   return type == napi_function ? call->arguments[index] : call_refuse(call, "expected a function");
-}
-
-struct block *call_blocks(struct call *call, size_t index, size_t *count) {
-  size_t length, words = 0;
-  const double *row = call_array(call, index, napi_float64_array, &length);
-  *count = length / COLUMNS;
-  if (*count == 0 || length % COLUMNS || *count > MAX_WORDS) call_refuse(call, "bad block table");
-  struct block *blocks = call->failed ? NULL : calloc(*count, sizeof *blocks);
-  if (!blocks) call_refuse(call, "out of memory");
-  for (size_t i = 0; i < *count && !call->failed; i++, row += COLUMNS) {
-    blocks[i].fd = (int)checked(call, row[COLUMN_FD], 0, INT32_MAX);
-    blocks[i].offset = checked(call, row[COLUMN_OFFSET], -1, MAX_SAFE_INTEGER);
-    blocks[i].values = (uint32_t)checked(call, row[COLUMN_VALUES], 1, MAX_BLOCK_VALUES);
-    blocks[i].cpu = (int)checked(call, row[COLUMN_CPU], -1, INT32_MAX);
-    words += block_words(&blocks[i]);
-    if (words > MAX_WORDS) call_refuse(call, "too many counters");
-  }
-  if (!call->failed) return blocks;
-  free(blocks);
-  return NULL;
 }
 
 napi_value handle_create(napi_env env, const napi_type_tag *tag, void *data, napi_finalize release) {

@@ -26,9 +26,6 @@ int64_t call_instant(struct call *call, size_t index);
 void *call_array(struct call *call, size_t index, napi_typedarray_type type, size_t *length);
 napi_value call_function(struct call *call, size_t index);
 
-/* A table of blocks, as src/host/block-table.ts writes it. The caller frees the result. */
-struct block *call_blocks(struct call *call, size_t index, size_t *count);
-
 /* Handles are opaque to JavaScript, and tagged so that one kind cannot pass for another. */
 napi_value handle_create(napi_env env, const napi_type_tag *tag, void *data, napi_finalize release);
 void *call_handle(struct call *call, size_t index, const napi_type_tag *tag);

@@ -3,20 +3,23 @@
 
 #include "arguments.h"
 
-#define EXPORTS(X)                       \
-  X("perfOpen", bind_perf_open)          \
-  X("perfEnable", bind_perf_enable)      \
-  X("perfClose", bind_perf_close)        \
-  X("readerCreate", bind_reader_create)  \
-  X("readerMap", bind_reader_map)        \
-  X("readerClose", bind_reader_close)    \
+#define EXPORTS(X) \
+  X("perfOpen", bind_perf_open) \
+  X("perfEnable", bind_perf_enable) \
+  X("perfClose", bind_perf_close) \
+  X("readerCreate", bind_reader_create) \
+  X("readerMap", bind_reader_map) \
+  X("readerPass", bind_reader_pass) \
+  X("readerClose", bind_reader_close) \
   X("samplerCreate", bind_sampler_create) \
   X("samplerSample", bind_sampler_sample) \
-  X("childSpawn", bind_child_spawn)      \
-  X("childRelease", bind_child_release)  \
+  X("childSpawn", bind_child_spawn) \
+  X("childRelease", bind_child_release) \
   X("childCallOff", bind_child_call_off) \
   X("childInterruption", bind_child_interruption) \
-  X("spin", bind_spin)
+  X("spin", bind_spin) \
+  X("tryLock", bind_try_lock) \
+  X("cpuid", bind_cpuid)
 
 #define DECLARE(name, function) napi_value function(napi_env env, napi_callback_info info);
 EXPORTS(DECLARE)

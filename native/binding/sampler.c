@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "blocks.h"
 #include "exports.h"
 
 static const napi_type_tag TAG = {0x706d756b69742d73, 0x41e85fb3c7d2096a};
@@ -16,6 +17,7 @@ enum { CHUNKS_IN_FLIGHT = 4 };
 
 struct binding {
   struct sampler *sampler; /* NULL once it has ended */
+  struct blocks blocks;
   napi_threadsafe_function notify;
   int fd;
   int owners; /* the handle and `notify`; both let go on the JavaScript thread */
@@ -68,6 +70,7 @@ static void binding_stop(struct binding *binding) {
   binding->closing = true;
   if (binding->sampler) sampler_destroy(binding->sampler);
   binding->sampler = NULL;
+  blocks_free(&binding->blocks);
 }
 
 /* Also runs when a worker is ended in the middle of a run. */
@@ -93,8 +96,8 @@ static void notify_deliver(napi_env env, napi_value callback, void *context, voi
   }
 }
 
-static napi_value binding_start(struct call *call, struct sampler_config *config, int fd,
-                                napi_value callback) {
+static napi_value binding_start(struct call *call, struct sampler_config *config,
+                                struct blocks blocks, int fd, napi_value callback) {
   struct binding *binding = calloc(1, sizeof *binding);
   napi_value name;
   if (!binding || napi_create_string_utf8(call->env, "pmukit", NAPI_AUTO_LENGTH, &name) != napi_ok ||
@@ -102,9 +105,13 @@ static napi_value binding_start(struct call *call, struct sampler_config *config
                                       notify_finalize, binding, notify_deliver,
                                       &binding->notify) != napi_ok) {
     free(binding);
+    blocks_free(&blocks);
     return call_return(call, -ENOMEM);
   }
   binding->fd = fd;
+  binding->blocks = blocks;
+  config->blocks = blocks.items;
+  config->block_count = blocks.count;
   binding->owners = 1;
   config->sink = (struct sink){fd < 0 ? write_to_callback : write_to_descriptor, post_end, binding};
   const int error = sampler_create(config, &binding->sampler);
@@ -133,22 +140,19 @@ napi_value bind_sampler_create(napi_env env, napi_callback_info info) {
   };
   const int fd = (int)call_integer(&call, 7, -1, INT32_MAX);
   napi_value callback = call_function(&call, 8);
-  struct block *blocks = call_blocks(&call, 0, &config.block_count);
-  if (!blocks) return NULL;
-  config.blocks = blocks;
-  napi_value result = binding_start(&call, &config, fd, callback);
-  free(blocks);
-  return result;
+  const struct blocks blocks = call_blocks(&call, 0);
+  return call.failed ? NULL : binding_start(&call, &config, blocks, fd, callback);
 }
 
-/* samplerSample(handle, tick, fixedNs, last): 0 if the sink is too far behind, otherwise 1. */
+/* samplerSample(handle, tick, fixedNs, kind, turn): 0 if the sink is too far behind, otherwise 1. */
 napi_value bind_sampler_sample(napi_env env, napi_callback_info info) {
   struct call call = call_begin(env, info);
   struct binding *binding = call_handle(&call, 0, &TAG);
   const struct demand demand = {
       .tick = (uint64_t)call_integer(&call, 1, 0, MAX_SAFE_INTEGER),
       .fixed_ns = call_integer(&call, 2, -1, MAX_TIME_NS),
-      .last = call_integer(&call, 3, 0, 1),
+      .kind = call_integer(&call, 3, DEMAND_SAMPLE, DEMAND_UPKEEP),
+      .turn = call_integer(&call, 4, BETWEEN_TURNS, MAX_SAFE_INTEGER),
   };
   if (call.failed) return NULL;
   return call_return(&call, !binding->sampler || sampler_sample(binding->sampler, demand));

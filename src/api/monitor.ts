@@ -6,7 +6,8 @@ import { frameOf, frameReader } from "../sampling/frame-reader.js";
 import { headerOf } from "../sampling/header.js";
 import { requireAll } from "../sampling/shortage.js";
 import { startTimeline } from "../sampling/timeline.js";
-import { openPlan } from "../sources/perf/open-plan.js";
+import { TroubleCounts } from "../sampling/trouble-counts.js";
+import { openPlan } from "../sources/open-counters.js";
 import { checkOptions, countShapes } from "./check-options.js";
 import type { Counts } from "./counts.js";
 import { makeCounts } from "./make-counts.js";
@@ -38,18 +39,22 @@ interface Source {
   readonly reader: Reader;
   /** The time of a reading that has no counters to stamp it. */
   readonly nowNs: () => number;
+  /** Only registers can be disturbed or wrap. */
+  readonly troubles: TroubleCounts | undefined;
   reads: number;
 }
 
 class RawReading implements Reading {
   readonly #source: Source;
   readonly #words: BigUint64Array;
+  readonly #troubles: Uint32Array | undefined;
   #number = 0;
   #timeNs = 0;
 
   constructor(source: Source) {
     this.#source = source;
     this.#words = new BigUint64Array(source.reader.words.length);
+    this.#troubles = source.troubles?.counts.slice();
   }
 
   static take(source: Source, into: Reading): RawReading {
@@ -57,6 +62,7 @@ class RawReading implements Reading {
     const { reader } = source;
     reader.read();
     reading.#words.set(reader.words);
+    reading.#troubles?.set(source.troubles?.note(reader.words) ?? []);
     reading.#number = ++source.reads;
     if (reader.words.length === 0) reading.#timeNs = source.nowNs();
     return reading;
@@ -75,10 +81,11 @@ class RawReading implements Reading {
         "Write `later.since(earlier)`, and reuse a reading only when you are done with it.",
       );
     }
-    const { header, layout } = this.#source;
+    const { header, layout, troubles } = this.#source;
+    const words = troubles?.marked(this.#words, start.#troubles, this.#troubles) ?? this.#words;
     const tally = new Tally(header);
     tally.add(frameOf(layout, start.#words, 0, start.#timeNs));
-    tally.add(frameOf(layout, this.#words, 1, this.#timeNs));
+    tally.add(frameOf(layout, words, 1, this.#timeNs));
     return makeCounts(tally.sums());
   }
 }
@@ -129,7 +136,11 @@ function start({ system, plan }: Prepared, strict: boolean): Monitor {
     if (strict) requireAll(header);
     const reader = frameReader(open, timeline);
     held.push(reader);
-    return new OpenMonitor({ header, layout: open.layout, reader, nowNs, reads: 0 }, release);
+    const { layout, blocks } = open;
+    const troubles = blocks.some((block) => "fields" in block)
+      ? new TroubleCounts(layout)
+      : undefined;
+    return new OpenMonitor({ header, layout, reader, nowNs, troubles, reads: 0 }, release);
   } catch (error) {
     release();
     throw error;

@@ -2,6 +2,7 @@ import type { Plan } from "../model/plan.js";
 import { plan } from "../plan/plan.js";
 import { buildRequest } from "../plan/request.js";
 import type { System } from "../sampling/system.js";
+import { loadDrivers } from "../sources/drivers.js";
 import type { CountOptions } from "./options.js";
 import { openSystem } from "./system.js";
 import { targetOf } from "./target.js";
@@ -22,7 +23,8 @@ export async function prepare(
   try {
     const target = targetOf(options, otherwise, system);
     const request = buildRequest(options, target, { machine, files: host.files, eventPath });
-    return { system, plan: plan(machine, request) };
+    const planned = plan(machine, request);
+    return { system: { ...system, drivers: await loadDrivers(machine, planned) }, plan: planned };
   } catch (error) {
     host.close();
     throw error;

@@ -5,6 +5,7 @@
  */
 
 import { PmuError } from "../errors/pmu-error.js";
+import { advanceModel } from "../sampling/model-alarms.js";
 import { simulate, simulatedMachines } from "../simulator/simulate.js";
 import { timeOption } from "./check-options.js";
 import type { SimulatedMachine } from "./options.js";
@@ -41,7 +42,7 @@ export async function simulateMachine(name: string): Promise<SimulatedMachine> {
         const message = "This simulated machine has been closed.";
         throw new PmuError("closed", { message, remedy: "Make another." });
       }
-      clock.advanceTo(clock.nowNs() + timeOption(time, "advance"));
+      advanceModel(clock, clock.nowNs() + timeOption(time, "advance"));
     },
     close() {
       steppedHosts.delete(machine);

@@ -6,11 +6,10 @@ import { PmuError } from "../errors/pmu-error.js";
 /** An object that only the addon can look into. */
 export type Handle = object;
 
-/** Fills `buffer` with a frame's words. */
+/** Fills its handle's `buffer` with a frame's words. */
 export interface BoundRead {
   (): void;
-  readonly buffer: ArrayBuffer;
-  readonly handle: Handle;
+  readonly handle: Handle & { readonly buffer: ArrayBuffer };
 }
 
 /** The addon's exports, documented in native/binding. A negative number is an errno. */
@@ -18,11 +17,12 @@ export interface Addon {
   perfOpen(attr: Uint8Array, pid: number, cpu: number, leader: number, isCgroup: number): number;
   perfEnable(leader: number): number;
   perfClose(fd: number): void;
-  readerCreate(table: Float64Array, origin: bigint): BoundRead;
+  readerCreate(table: BigInt64Array, origin: bigint): BoundRead;
   readerMap(reader: Handle, block: number, members: Int32Array): void;
+  readerPass(reader: Handle, fixedNs: number, turn: number, isUpkeep: number): void;
   readerClose(reader: Handle): void;
   samplerCreate(
-    table: Float64Array,
+    table: BigInt64Array,
     origin: bigint,
     intervalNs: number,
     durationNs: number,
@@ -32,7 +32,7 @@ export interface Addon {
     fd: number,
     notify: (chunkOrEnd: Uint8Array | number) => void,
   ): Handle | number;
-  samplerSample(sampler: Handle, tick: number, fixedNs: number, last: number): number;
+  samplerSample(sampler: Handle, tick: number, fixedNs: number, kind: number, turn: number): number;
   childSpawn(
     argv: Uint8Array,
     environment: Uint8Array,
@@ -44,6 +44,8 @@ export interface Addon {
   childCallOff(child: Handle): void;
   childInterruption(): number;
   spin(turns: number): void;
+  tryLock(fd: number): number;
+  cpuid(cpu: number, registers: Uint32Array): number;
 }
 
 /** The path of one of the native files that are built for this platform. */

@@ -1,17 +1,63 @@
+import { accesses, type Field } from "./field.js";
 import type { Address } from "./host.js";
 
-/** One block as the native code reads it. */
-export interface NativeBlock extends Address {
+/** A perf group. */
+export interface NativeGroup extends Address {
   readonly values: number;
-  /** The CPU that its sampler thread runs on, or -1 for any. Neighbours that agree share a thread. */
-  readonly lane: number;
   /** The descriptor of each member, if the opening thread may read them without a system call. */
   readonly ownMembers?: readonly number[];
 }
 
-/** The table that native/binding/arguments.c reads. */
-export function blockTable(blocks: readonly NativeBlock[]): Float64Array {
-  return Float64Array.from(
-    blocks.flatMap(({ fd, offset, values, lane }) => [fd, offset, values, lane]),
-  );
+/** Registers or sysfs files that are read one after another. One that fails fails them all. */
+export interface NativeFields {
+  readonly fields: readonly Field[];
+  /** Controls to read with every sample. While one differs, the block's steps are `disturbed`. */
+  readonly guards?: readonly { readonly field: Field; readonly expected: bigint }[] | undefined;
+  /** The shortest time in which one of its counters can wrap. It is read thrice as often. */
+  readonly wrapNs?: number | undefined;
+  /** It counts only in the turns whose number, divided by `of`, leaves `turn`. */
+  readonly rotation?: { readonly turn: number; readonly of: number } | undefined;
+}
+
+/** One block as the native code reads it. */
+export type NativeBlock = (NativeGroup | NativeFields) & {
+  /** The CPU that its sampler thread runs on, or -1 for any. Neighbours that agree share one. */
+  readonly lane: number;
+};
+
+type Row = readonly (number | bigint)[];
+
+/** Some years: a counter that takes longer to wrap is as good as one that never does. */
+const longestWrapNs = 2 ** 57;
+
+function fieldRow(
+  { access, fd, offset, shift = 0, bits = 64, modulus = 0n }: Field,
+  expected = 0n,
+): Row {
+  return [accesses.indexOf(access), fd, offset, shift, bits, modulus, expected];
+}
+
+function rowsOf(block: NativeBlock): Row {
+  if (!("fields" in block)) return [block.fd, block.offset, block.values, block.lane, 0, 1, 0, 0];
+  const { fields, guards = [], lane, wrapNs = 0, rotation = { turn: 0, of: 1 } } = block;
+  return [
+    ...[-1, -1, fields.length, lane, Math.min(Math.floor(wrapNs), longestWrapNs)],
+    ...[rotation.of, rotation.turn, fields.length + guards.length],
+    ...fields.flatMap((field) => fieldRow(field)),
+    ...guards.flatMap(({ field, expected }) => fieldRow(field, expected)),
+  ];
+}
+
+/** The table that native/binding/blocks.c reads. */
+export function blockTable(blocks: readonly NativeBlock[]): BigInt64Array {
+  return BigInt64Array.from(blocks.flatMap(rowsOf), BigInt);
+}
+
+/** The turn while counters are being handed from one group to the next. */
+export const betweenTurns = -1;
+
+/** Reads between samples, which follow wraps and turns but are not reported. */
+export interface KeepsUp {
+  /** `timeNs` is a simulated machine's time. */
+  keepUp(turn: number, timeNs?: number): void;
 }

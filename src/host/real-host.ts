@@ -3,6 +3,7 @@ import { systemCode } from "../errors/file-error.js";
 import { addon, errnoError, errnoName } from "./addon.js";
 import type { Host, PerfAttr, PerfEvents, PerfScope } from "./host.js";
 import { encodeAttr } from "./perf-attr.js";
+import { RealDevices } from "./real-devices.js";
 import { filesUnder } from "./system-files.js";
 
 function openEvent(attr: PerfAttr, scope: PerfScope, cgroupFd?: number): number | string {
@@ -47,10 +48,12 @@ const unameArch: Readonly<Record<string, string>> = {
 
 /** The running kernel. With `root`, its `proc` and `sys` are found under that folder. */
 export function realHost(root = ""): Host {
+  const devices = new RealDevices(root);
   return {
+    devices,
     files: filesUnder(root),
     perf: kernelPerfEvents(root),
     ...(root === "" && { arch: unameArch[process.arch] ?? process.arch }),
-    close() {},
+    close: () => devices.close(),
   };
 }

@@ -1,7 +1,7 @@
 import { fileError } from "../errors/file-error.js";
 import { PmuError } from "../errors/pmu-error.js";
 import { addon, errnoError, errnoName, type Handle } from "./addon.js";
-import { blockTable, type NativeBlock } from "./block-table.js";
+import { blockTable, type KeepsUp, type NativeBlock } from "./block-table.js";
 
 /** Where a sampler's chunks go: straight into a file, or to JavaScript. */
 export type ChunkSink =
@@ -28,8 +28,10 @@ export interface Demand {
   readonly last?: boolean;
 }
 
+const demandKind = { sample: 0, lastSample: 1, upkeep: 2 };
+
 /** The native threads that sample. Deadlines count from the first sample, which is asked for. */
-export class NativeSampler {
+export class NativeSampler implements KeepsUp {
   /** Settles when the last chunk has been handed over and the threads are gone. */
   readonly ended: Promise<void>;
   readonly #handle: Handle;
@@ -65,6 +67,11 @@ export class NativeSampler {
 
   /** Returns once it is taken; false if the sink is too far behind, which a last one never is. */
   sample({ tick = 0, timeNs = -1, last = false }: Demand = {}): boolean {
-    return addon().samplerSample(this.#handle, tick, timeNs, Number(last)) === 1;
+    const kind = last ? demandKind.lastSample : demandKind.sample;
+    return addon().samplerSample(this.#handle, tick, timeNs, kind, 0) === 1;
+  }
+
+  keepUp(turn: number, timeNs = -1): void {
+    addon().samplerSample(this.#handle, 0, timeNs, demandKind.upkeep, turn);
   }
 }

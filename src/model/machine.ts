@@ -47,6 +47,8 @@ export interface Pmu {
    * counter (software, tracepoint, msr).
    */
   readonly role: "core" | "uncore" | "software";
+  /** What opens it, if not the kernel's perf events: a name in src/sources/drivers.ts. */
+  readonly driver?: string;
   /** The `cpumask` or `cpus` file. Absent: every CPU. */
   readonly cpus?: readonly number[];
   /** The kind of core that a core PMU covers on a hybrid CPU. */

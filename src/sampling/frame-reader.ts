@@ -1,21 +1,22 @@
 import { createReader, type Reader } from "../host/reader.js";
-import { blockOffsets, blockWord, type Frame } from "../model/frame.js";
+import { blockWord, type Frame } from "../model/frame.js";
 import { halvesOf, signedAt } from "../model/halves.js";
 import type { Layout } from "../model/run.js";
 import type { OpenCounters } from "../sources/open-counters.js";
 import type { Timeline } from "./timeline.js";
+import { startUpkeep } from "./upkeep.js";
 
 /** Reads open counters on the calling thread, whenever it is asked to. */
-export function frameReader(open: OpenCounters, { origin, simulated }: Timeline): Reader {
+export function frameReader(open: OpenCounters, timeline: Timeline): Reader {
+  const { origin, simulated } = timeline;
   const reader = createReader(open.blocks, origin);
-  if (!simulated) return reader;
-  const starts = blockOffsets(open.layout).slice(0, -1);
+  const cancelUpkeep = startUpkeep(open, timeline, reader);
   return {
     ...reader,
-    read() {
-      const timeNs = BigInt(simulated.catchUp());
-      reader.read();
-      for (const start of starts) reader.words[start + blockWord.time] = timeNs;
+    ...(simulated && { read: () => reader.readAt(simulated.catchUp()) }),
+    close() {
+      cancelUpkeep();
+      reader.close();
     },
   };
 }

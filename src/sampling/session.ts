@@ -2,7 +2,7 @@ import { type Child, type Launch, spawnChild } from "../host/child.js";
 import type { Plan } from "../model/plan.js";
 import type { RunHeader } from "../model/run.js";
 import type { OpenCounters } from "../sources/open-counters.js";
-import { openPlan } from "../sources/perf/open-plan.js";
+import { openPlan } from "../sources/open-counters.js";
 import { headerOf } from "./header.js";
 import type { Sampling, Schedule } from "./schedule.js";
 import { nothingCounted, requireAll } from "./shortage.js";

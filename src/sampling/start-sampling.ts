@@ -3,6 +3,7 @@ import type { OpenCounters } from "../sources/open-counters.js";
 import { followModel } from "./follow-model.js";
 import type { Sampling, Schedule } from "./schedule.js";
 import type { Timeline } from "./timeline.js";
+import { startUpkeep } from "./upkeep.js";
 
 const second = 1e9;
 
@@ -12,11 +13,11 @@ const flushNs = { file: second, live: second / 20 };
 /** A sink can stall for about this long before samples are dropped. */
 const ringNs = 3 * second;
 
-function batching(intervalNs: number, sink: ChunkSink): Omit<SamplerSettings, "origin"> {
+type Batching = Pick<SamplerSettings, "flushTicks" | "keyTicks" | "ringSamples">;
+
+function batching(intervalNs: number, sink: ChunkSink): Batching {
   const ticksIn = (timeNs: number): number => (intervalNs ? Math.floor(timeNs / intervalNs) : 0);
   return {
-    intervalNs: 0,
-    durationNs: 0,
     flushTicks: Math.max(1, ticksIn("fd" in sink ? flushNs.file : flushNs.live)),
     keyTicks: Math.max(60, ticksIn(60 * second)),
     ringSamples: Math.max(8, ticksIn(ringNs)),
@@ -32,11 +33,18 @@ export function startSampling(
 ): Sampling {
   const { intervalNs = 0, durationNs = 0 } = schedule;
   const { origin, simulated } = timeline;
-  const settings = { ...batching(intervalNs, sink), origin };
-  if (simulated) {
-    return followModel(new NativeSampler(open.blocks, settings, sink), simulated, origin, schedule);
-  }
-  const sampler = new NativeSampler(open.blocks, { ...settings, intervalNs, durationNs }, sink);
+  // A simulated machine's deadlines are kept by its own clock.
+  const deadlines = simulated ? { intervalNs: 0, durationNs: 0 } : { intervalNs, durationNs };
+  const settings = { ...batching(intervalNs, sink), ...deadlines, origin };
+  const sampler = new NativeSampler(open.blocks, settings, sink);
+  const cancelUpkeep = startUpkeep(open, timeline, sampler, schedule.intervalNs);
+  const { ended, stop } = simulated
+    ? followModel(sampler, simulated, origin, schedule)
+    : followClock(sampler);
+  return { ended: ended.finally(cancelUpkeep), stop };
+}
+
+function followClock(sampler: NativeSampler): Sampling {
   sampler.sample();
   return { ended: sampler.ended, stop: () => void sampler.sample({ last: true }) };
 }

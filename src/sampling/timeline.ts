@@ -1,4 +1,5 @@
 import type { ModelClock } from "../host/host.js";
+import { advanceModel, setAlarm } from "./model-alarms.js";
 import type { System } from "./system.js";
 
 /** A simulated machine's clock, counted from the run's time 0. */
@@ -18,6 +19,8 @@ export interface Timeline {
   readonly startedAtMs: number;
   /** Nanoseconds since then. */
   readonly nowNs: () => number;
+  /** Repeats an action, which gets a simulated machine's time. Returns how to cancel it. */
+  every(periodNs: number, action: (timeNs?: number) => void): () => void;
   readonly simulated?: SimulatedTime;
 }
 
@@ -25,10 +28,14 @@ export function elapsedNs(origin: bigint): number {
   return Number(process.hrtime.bigint() - origin);
 }
 
+function every(periodNs: number, action: () => void): () => void {
+  const timer = setInterval(action, Math.min(periodNs / 1e6, 2 ** 30)).unref();
+  return () => clearInterval(timer);
+}
+
 function simulatedTime(clock: ModelClock, origin: bigint, stepped: boolean): SimulatedTime {
   const startNs = clock.nowNs();
-  const advanceTo = (timeNs: number): void =>
-    clock.advanceTo(Math.max(clock.nowNs(), startNs + timeNs));
+  const advanceTo = (timeNs: number): void => advanceModel(clock, startNs + timeNs);
   return {
     stepped,
     advanceTo,
@@ -43,8 +50,15 @@ function simulatedTime(clock: ModelClock, origin: bigint, stepped: boolean): Sim
 export function startTimeline({ host, stepped = false }: System): Timeline {
   const origin = process.hrtime.bigint();
   const clock = host.simulation?.clock;
-  if (!clock) return { origin, startedAtMs: Date.now(), nowNs: () => elapsedNs(origin) };
+  if (!clock) return { origin, startedAtMs: Date.now(), nowNs: () => elapsedNs(origin), every };
   const simulated = simulatedTime(clock, origin, stepped);
-  const startedAtMs = clock.epochMs + clock.nowNs() / 1e6;
-  return { origin, startedAtMs, nowNs: simulated.catchUp, simulated };
+  const startNs = clock.nowNs();
+  const startedAtMs = clock.epochMs + startNs / 1e6;
+  return {
+    origin,
+    startedAtMs,
+    nowNs: simulated.catchUp,
+    simulated,
+    every: (periodNs, action) => setAlarm(clock, periodNs, () => action(clock.nowNs() - startNs)),
+  };
 }

@@ -40,7 +40,7 @@ for (const [name, flags] of Object.entries(builds)) {
       );
     beforeAll(() => void cc("-c", ...core));
 
-    it.each(["encoding_test", "sampler_test", "child_test"])("passes %s", (test) => {
+    it.each(["encoding_test", "field_test", "sampler_test", "child_test"])("passes %s", (test) => {
       const source = join(import.meta.dirname, `${test}.c`);
       const objects = readdirSync(folder).filter((file) => file.endsWith(".o"));
       cc("-o", test, source, ...objects, "-pthread");

@@ -12,4 +12,4 @@
     }                                                                \
   } while (0)
 
-#define RUN(test) (test(), puts("ok " #test))
+#define RUN(test) (test(), puts("ok " #test), fflush(stdout))

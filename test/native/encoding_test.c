@@ -18,7 +18,7 @@ static void varints_are_leb128(void) {
 }
 
 static void a_block_is_absolute_and_then_steps(void) {
-  const struct block block = {.values = 1};
+  const struct block block = {.values = 1, .timed = true};
   uint64_t last[5] = {STATE_SKIPPED};
   uint8_t out[64];
   CHECK(block_encode(out, &block, (uint64_t[]){STATE_READ, 101, 10, 9, 5}, last, 100) == out + 5);
@@ -30,7 +30,7 @@ static void a_block_is_absolute_and_then_steps(void) {
 }
 
 static void the_widest_block_fits_its_bound(void) {
-  const struct block block = {.values = 1};
+  const struct block block = {.values = 1, .timed = true};
   const uint64_t far = UINT64_C(1) << 63;
   uint64_t last[5] = {STATE_SKIPPED};
   uint8_t *out = malloc(block_max_bytes(&block));
@@ -54,17 +54,17 @@ static void a_read_that_goes_wrong_has_a_state(void) {
   const uint64_t group[] = {2, 30, 20, 7, 8};
   const int fd = memfd_create("group", 0);
   CHECK(write(fd, group, sizeof group) == sizeof group);
-  const struct stamp stamp = {0, 99};
+  const struct pass pass = {0, 99, 0};
   uint64_t words[WORD_HEAD + 3];
 
-  block_read(&(struct block){.fd = fd, .values = 2}, stamp, words);
+  block_read(&(struct block){.fd = fd, .values = 2}, pass, words);
   CHECK(!memcmp(words, (uint64_t[]){STATE_READ, 99, 30, 20, 7, 8}, 48));
-  block_read(&(struct block){.fd = fd, .values = 3}, stamp, words);
+  block_read(&(struct block){.fd = fd, .values = 3}, pass, words);
   CHECK(words[WORD_STATE] == STATE_OFFLINE);
-  block_read(&(struct block){.fd = fd, .values = 1}, stamp, words);
+  block_read(&(struct block){.fd = fd, .values = 1}, pass, words);
   CHECK(words[WORD_STATE] == STATE_FAILED);
   close(fd);
-  block_read(&(struct block){.fd = fd, .values = 2}, stamp, words);
+  block_read(&(struct block){.fd = fd, .values = 2}, pass, words);
   CHECK(words[WORD_STATE] == STATE_FAILED);
 }
 

@@ -88,8 +88,8 @@ static struct sampler *start(int64_t interval_ns, int64_t duration_ns, size_t ri
   memset(&capture, 0, sizeof capture);
   /* The last two CPUs do not exist, which is how one that a cpuset forbids behaves. */
   const int cpus[LANES] = {-1, 0, 4000, 100000};
-  struct block blocks[LANES];
-  for (int i = 0; i < LANES; i++) blocks[i] = (struct block){counters, 32 * i, 1, cpus[i], NULL};
+  static struct block blocks[LANES];
+  for (int i = 0; i < LANES; i++) blocks[i] = (struct block){counters, 32 * i, 1, cpus[i], true, NULL, NULL};
   const struct sampler_config config = {blocks, LANES, monotonic_ns(), interval_ns, duration_ns,
                                         3, 10, ring_samples, {take_chunk, take_end, NULL}};
   struct sampler *sampler;
@@ -97,7 +97,8 @@ static struct sampler *start(int64_t interval_ns, int64_t duration_ns, size_t ri
   return sampler;
 }
 
-static const struct demand NOW = {0, -1, false}, LAST = {0, -1, true};
+static const struct demand NOW = {0, -1, DEMAND_SAMPLE, 0}, LAST = {0, -1, DEMAND_LAST_SAMPLE, 0},
+                           UPKEEP = {0, -1, DEMAND_UPKEEP, 1};
 
 static const struct sample *finish(struct sampler *sampler) {
   while (!capture.ends) usleep(1000);
@@ -121,7 +122,7 @@ static void deadlines_count_from_the_start(void) {
 static void demands_among_deadlines_reach_every_lane(void) {
   struct sampler *sampler = start(MS / 10, 0, 100000);
   for (int i = 0; i < 300; i++) {
-    CHECK(sampler_sample(sampler, NOW));
+    CHECK(sampler_sample(sampler, NOW) && sampler_sample(sampler, UPKEEP));
     usleep((unsigned)(i % 7) * 40);
   }
   sampler_sample(sampler, LAST);
@@ -148,7 +149,7 @@ static void a_stalled_sink_costs_samples_but_never_the_last(void) {
 static void a_simulated_clock_names_tick_and_time(void) {
   struct sampler *sampler = start(0, 0, 4);
   for (uint64_t tick = 0; tick <= 500; tick++) {
-    while (!sampler_sample(sampler, (struct demand){tick, (int64_t)tick * 7, tick == 500})) usleep(100);
+    while (!sampler_sample(sampler, (struct demand){tick, (int64_t)tick * 7, tick == 500, 0})) usleep(100);
   }
   const struct sample *last = finish(sampler);
   CHECK(capture.count == 501 && last->tick == 500 && last->base_ns == 3500);

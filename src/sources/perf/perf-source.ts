@@ -1,11 +1,8 @@
-import type { NativeBlock } from "../../host/block-table.js";
 import type { Host } from "../../host/host.js";
 import type { Machine } from "../../model/machine.js";
 import type { Plan } from "../../model/plan.js";
-import type { Block, Counter } from "../../model/run.js";
-import type { Absence, Shortfall } from "../../model/value.js";
-import { laneChooser } from "../lanes.js";
-import type { OpenCounters } from "../open-counters.js";
+import type { Shortfall } from "../../model/value.js";
+import type { Source, SourceBlock } from "../source.js";
 import { checkDescriptors, tooFewDescriptors } from "./descriptors.js";
 import { GroupOpener, type OpenGroup, OutOfDescriptors } from "./group-opener.js";
 import { sitesOf, threadsToOpen } from "./sites.js";
@@ -23,11 +20,6 @@ const fewDescriptors = 32;
 const unsettledThreads: Shortfall = {
   reason: "not-counted",
   detail: "the process kept starting threads while counters were attached, so some may be left out",
-};
-
-const targetEnded: Absence = {
-  reason: "not-counted",
-  detail: "the target ended before counters could be attached",
 };
 
 /** Opens all or, on an error, nothing. */
@@ -65,20 +57,9 @@ function attach(system: System, plan: Plan, commandPid?: number): GroupOpener {
   }
 }
 
-function countersAsOpened(plan: Plan, { groups, holes, shortfalls }: GroupOpener): Counter[] {
-  const counted = new Set(groups.flatMap((group) => group.counters));
-  const refusals = new Map(holes.map((hole) => [hole.counter, hole.absent]));
-  return plan.counters.map(({ counter }, index) => {
-    if (counter.absent) return counter;
-    if (!counted.has(index)) return { ...counter, absent: refusals.get(index) ?? targetEnded };
-    const partial = shortfalls.get(index);
-    return partial ? { ...counter, partial } : counter;
-  });
-}
-
-function blockOf({ site, counters }: OpenGroup, id: number): Block {
+function blockOf({ site, counters }: OpenGroup): SourceBlock["block"] {
   const followsTasks = site.scope.cpu < 0 || site.scope.cgroup !== undefined;
-  return { id, place: site.place, counters, clock: followsTasks ? "task" : "wall" };
+  return { place: site.place, counters, clock: followsTasks ? "task" : "wall" };
 }
 
 /** Top-down shares are not counters: only the kernel can turn their register into counts. */
@@ -88,31 +69,25 @@ function canReadDirectly(plan: Plan, { site, counters }: OpenGroup): boolean {
 }
 
 /** Opens a plan through the kernel's perf events. What the kernel refuses is absent, with why. */
-export function openPlan(system: System, plan: Plan, commandPid?: number): OpenCounters {
+export function openPerfEvents(system: System, plan: Plan, commandPid?: number): Source {
   const { perf, simulation } = system.host;
   const opener = attach(system, plan, commandPid);
-  const laneOf = laneChooser();
-  const groups = opener.groups
-    .map((group) => ({ group, leader: group.handles[0] ?? -1, lane: laneOf(group.site.scope.cpu) }))
-    .sort((a, b) => a.lane - b.lane);
-  const counters = countersAsOpened(plan, opener);
+  const leaderOf = ({ handles }: OpenGroup): number => handles[0] ?? -1;
   return {
-    counters,
-    layout: {
-      blocks: groups.map(({ group }, id) => blockOf(group, id)),
-      holes: opener.holes.filter(({ counter }) => !counters[counter]?.absent),
-    },
-    blocks: groups.map(
-      ({ group, leader, lane }): NativeBlock => ({
-        ...perf.address(leader),
+    blocks: opener.groups.map((group) => ({
+      block: blockOf(group),
+      cpu: group.site.scope.cpu,
+      native: {
+        ...perf.address(leaderOf(group)),
         values: group.handles.length,
-        lane,
         ...(canReadDirectly(plan, group) && { ownMembers: [...group.handles] }),
-      }),
-    ),
+      },
+    })),
+    holes: opener.holes,
+    shortfalls: opener.shortfalls,
     enable() {
-      for (const { group, leader } of groups) {
-        if (simulation || !group.site.flags.enableOnExec) perf.enable(leader);
+      for (const group of opener.groups) {
+        if (simulation || !group.site.flags.enableOnExec) perf.enable(leaderOf(group));
       }
     },
     close: () => opener.closeAll(),
