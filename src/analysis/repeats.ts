@@ -15,7 +15,7 @@ function spreadOf(numbers: readonly number[]): Spread {
   };
 }
 
-/** A run without a value is left out of the mean, which is then partial. */
+/** A run without a value is left out of the mean, which is then partial. Flags are joined. */
 function combine(rows: readonly Row[]): Row {
   const first = rows[0] as Row;
   const counted = rows.filter((row) => row.value !== null);
@@ -25,6 +25,11 @@ function combine(rows: readonly Row[]): Row {
   const coverage = mean(counted.map((row) => row.coverage ?? 1));
   const { name, type, where, share, parent, implied, note } = first;
   const label = { name, type, where, share, parent, implied, note };
+  if (counted[0]?.flags) {
+    const count = counted.reduce((union, row) => union | (row.count ?? 0n), 0n);
+    const flags = [...new Set(counted.flatMap((row) => row.flags ?? []))];
+    return { ...label, ...judge(Number(count), first.unit, verdict), count, flags };
+  }
   const value = judge(mean(numbers), first.unit, verdict, coverage);
   return { ...label, ...value, spread: spreadOf(numbers) };
 }

@@ -10,7 +10,10 @@ import { because, estimated, exact, type Verdict } from "./verdict.js";
 export interface Term {
   /** `missing` if it adds nothing. Undefined: it began with the last sample, and is not at fault. */
   readonly verdict: Verdict | undefined;
-  /** The whole count is `high * 2^32 + low`; `extra` is what scaling adds, or a gauge's level. */
+  /**
+   * The whole count is `high * 2^32 + low`; `extra` is what scaling adds, or a gauge's level. For a
+   * bit set, `low` and `high` are the halves of the union, as signed integers.
+   */
   readonly low: number;
   readonly high: number;
   readonly extra: number;
@@ -41,6 +44,7 @@ export class Series {
   /** The steps of the blocks that count the same event on other kinds of core. */
   partners: readonly Step[] = [];
   private readonly gauge: boolean;
+  private readonly isBitSet: boolean;
   private readonly pooled: boolean;
   private readonly lowMask: number;
   private readonly highMask: number;
@@ -62,8 +66,9 @@ export class Series {
   private disturbed: { readonly why: Absence; readonly times: Times } | undefined;
   private doubt: Shortfall | undefined;
 
-  constructor({ gauge = false, width = 64, maxRate = Infinity, partners }: Counter) {
-    this.gauge = gauge;
+  constructor({ gauge = false, bitSet, width = 64, maxRate = Infinity, partners }: Counter) {
+    this.isBitSet = bitSet !== undefined;
+    this.gauge = gauge || this.isBitSet;
     this.pooled = partners !== undefined;
     this.lowMask = (2 ** Math.min(width, 32) - 1) | 0;
     this.highMask = (2 ** Math.max(width - 32, 0) - 1) | 0;
@@ -90,16 +95,19 @@ export class Series {
     const count = (low >>> 0) - (this.lastLow >>> 0) + ((high - this.lastHigh) | 0) * highUnit;
     const sum = this.low + count;
     const plain = step.ordinary && count >= 0 && count <= this.maxPerNs * step.spanNs;
-    if (plain && sum < this.plainLimit) this.low = sum;
-    else if (this.gauge) this.addLevel(low, high);
+    if (this.gauge) this.addLevel(low, high);
+    else if (plain && sum < this.plainLimit) this.low = sum;
     else this.addWithCare(step, low, high);
     this.lastLow = low;
     this.lastHigh = high;
   }
 
   private addLevel(low: number, high: number): void {
-    this.extra += (low >>> 0) + high * highUnit;
     this.levels++;
+    if (this.isBitSet) {
+      this.low |= low;
+      this.high |= high;
+    } else this.extra += (low >>> 0) + high * highUnit;
   }
 
   private addWithCare(step: Step, newLow: number, newHigh: number): void {
@@ -154,7 +162,7 @@ export class Series {
 
   private carry(timeNs: number): void {
     this.carriedNs = timeNs;
-    this.plainLimit = this.gauge || timeNs > 0 ? 0 : Math.min(this.range, exactLimit);
+    this.plainLimit = timeNs > 0 ? 0 : Math.min(this.range, exactLimit);
   }
 
   /** `gap` is why its block's readings leave out part of the window, if they do. */
@@ -162,6 +170,7 @@ export class Series {
     const times = this.disturbed ? blockTimes.without(this.disturbed.times) : blockTimes;
     const verdict = this.verdict(times, gap);
     if (!verdict || verdict.status === "missing") return emptyTerm(verdict);
+    if (this.isBitSet) return { ...emptyTerm(verdict), low: this.low, high: this.high };
     if (this.gauge) return { ...emptyTerm(verdict), extra: this.extra / this.levels };
     this.spill();
     const { low, high, extra } = this;

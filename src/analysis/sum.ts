@@ -59,7 +59,28 @@ function termVerdict(verdict: Verdict, { partial }: Counter, where: Place): Verd
   return worse(asTerm(own), because("partial", partial));
 }
 
-/** Adds up `sites`, which are those of `counters` at `where`. */
+/** Two sockets at 40 degrees are not at 80. */
+const temperatureUnits: readonly unknown[] = ["°C", "C", "'C"];
+
+const isAveraged = ({ averaged, gauge, unit }: Counter): boolean =>
+  averaged ?? (gauge === true && temperatureUnits.includes(unit));
+
+type Amounts = Pick<Sum, "amount" | "evened" | "low" | "high">;
+
+function meanOf({ amount, evened, low, high }: Amounts, sources: number): Amounts {
+  const lowPart = Math.round(((high % sources) * highUnit + low) / sources);
+  const whole = { low: lowPart, high: Math.trunc(high / sources) };
+  return { amount: amount / sources, evened: evened / sources, ...whole };
+}
+
+function unionOf({ terms }: Sums, sites: readonly number[], flagBits: number): Amounts {
+  const half = (part: "low" | "high", bits: number): number =>
+    (sites.reduce((all, site) => all | (terms[site]?.[part] ?? 0), 0) >>> 0) % 2 ** bits;
+  const [low, high] = [half("low", flagBits), half("high", Math.max(0, flagBits - 32))];
+  return { amount: high * highUnit + low, evened: high * highUnit + low, low, high };
+}
+
+/** Adds up `sites`, which are those of `counters` at `where`, or joins them as their kind demands. */
 export function addUp(
   sums: Sums,
   counters: readonly number[],
@@ -89,5 +110,8 @@ export function addUp(
   const scaledUp = Math.round(extra);
   low += scaledUp % highUnit;
   high += Math.trunc(scaledUp / highUnit);
-  return { verdict, coverage, sources, amount, evened, low, high };
+  const sum = { verdict, coverage, sources, amount, evened, low, high };
+  const first = sums.header.counters[counters[0] ?? -1];
+  if (first?.bitSet) return { ...sum, ...unionOf(sums, sites, first.bitSet.length) };
+  return sources > 1 && first && isAveraged(first) ? { ...sum, ...meanOf(sum, sources) } : sum;
 }

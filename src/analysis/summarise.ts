@@ -1,25 +1,24 @@
 import type { Level, Place } from "../model/place.js";
 import type { Counter, RunEvent } from "../model/run.js";
+import { decodeBits } from "./bit-set.js";
 import { type Bucket, Buckets, type Site } from "./buckets.js";
 import { metricValue } from "./metric-value.js";
 import { addUp, type Sums } from "./sum.js";
 import type { Judged, Row, Summary } from "./summary.js";
 import { judge } from "./verdict.js";
 
-/** Two sockets at 40 degrees are not at 80, so gauges in these units are averaged over places. */
-const averagedUnits: readonly string[] = ["°C", "C", "'C"];
-
 function eventValue(sums: Sums, event: RunEvent, { inputs, where }: Bucket): Judged {
   const counters = event.counters.map((index) => sums.header.counters[index] as Counter);
-  const { unit = "", scale = 1, gauge = false } = counters[0] ?? {};
+  const { unit = "", scale = 1, gauge = false, bitSet } = counters[0] ?? {};
   const sum = addUp(sums, event.counters, inputs[0] ?? [], where);
   const { verdict, coverage, amount } = sum;
   if (verdict.status === "missing") return judge(null, unit, verdict);
-  if (gauge && averagedUnits.includes(unit)) return judge(amount / sum.sources, unit, verdict);
+  const wholeCount = (): bigint => (BigInt(sum.high) << 32n) + BigInt(sum.low);
+  if (bitSet) return Object.assign(judge(amount, unit, verdict), decodeBits(bitSet, wholeCount()));
   if (gauge || counters.some((counter) => (counter.scale ?? 1) !== scale)) {
     return judge(amount, unit, verdict, coverage);
   }
-  const count = (BigInt(sum.high) << 32n) + BigInt(sum.low);
+  const count = wholeCount();
   return Object.assign(judge(Number(count) * scale, unit, verdict, coverage), { count });
 }
 

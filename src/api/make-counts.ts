@@ -11,8 +11,8 @@ import type { Value } from "../model/value.js";
 import type { Counts, NamedValue } from "./counts.js";
 
 /** Leaves out what only tables need. */
-function publicValue({ value, count, unit, status, coverage, reason, detail }: Row): Value {
-  const fields = Object.entries({ value, count, unit, status, coverage, reason, detail });
+function publicValue({ value, count, flags, unit, status, coverage, reason, detail }: Row): Value {
+  const fields = Object.entries({ value, count, flags, unit, status, coverage, reason, detail });
   return Object.fromEntries(fields.filter(([, field]) => field !== undefined)) as unknown as Value;
 }
 

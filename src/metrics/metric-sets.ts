@@ -71,6 +71,27 @@ export const metricSets = {
       "link-bandwidth": measure("GB/s", "Data sent over the links between sockets"),
     },
   },
+  power: {
+    metrics: {
+      "package-power": measure("W", "Power drawn by the processor packages, without DRAM"),
+      "dram-power": measure("W", "Power drawn by DRAM"),
+      "package-energy": measure("J", "Energy used by the processor packages"),
+      "package-temperature": measure("°C", "Mean temperature of the processor packages"),
+      "throttled-share": share("Share of time that a power limit held the packages back"),
+      "uncore-frequency": measure("GHz", "Mean clock rate of the ring or mesh"),
+    },
+  },
+  io: {
+    metrics: {
+      "io-read-bandwidth": measure("GB/s", "Data going out to devices, as when they read memory"),
+      "io-write-bandwidth": measure(
+        "GB/s",
+        "Data coming in from devices, as when they write memory",
+      ),
+      "fabric-receive-bandwidth": measure("GB/s", "Data received over InfiniBand or Omni-Path"),
+      "fabric-transmit-bandwidth": measure("GB/s", "Data sent over InfiniBand or Omni-Path"),
+    },
+  },
 } as const satisfies Record<string, MetricSet>;
 
 type Sets = typeof metricSets;

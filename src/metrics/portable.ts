@@ -1,5 +1,6 @@
 import { parseFormula } from "../formula/parse.js";
 import type { Formula } from "../formula/syntax.js";
+import { isSensorName } from "../hardware/sensors/quantities.js";
 import type { BoundMetric } from "../model/metric.js";
 import { absentMetric, Binding, lacking, type MetricHeading } from "./binding.js";
 import type { MetricContext } from "./context.js";
@@ -21,11 +22,11 @@ function headingOf(name: string): MetricHeading | undefined {
   return undefined;
 }
 
-function tablesFor({ machine, scope }: MetricContext): FormulaTable[] {
+function tablesFor({ machine, scope, recorded }: MetricContext): FormulaTable[] {
   return formulaTables
     .flat()
     .filter((table) => table.cpus?.test(machine.cpuKey ?? "") ?? true)
-    .filter((table) => (table.scope ?? scope) === scope);
+    .filter((table) => (table.scope ?? scope) === scope && (recorded || !table.recorded));
 }
 
 function recipesIn(tables: readonly FormulaTable[], name: string): Recipe[] {
@@ -41,6 +42,8 @@ function expand(text: string, tables: readonly FormulaTable[], binding: Binding)
         `this processor has no events for ${name.slice(1).replaceAll("_", " ")}`,
       );
     }
+    // A sensor's scale depends on its source, but its unit does not.
+    if (isSensorName(name)) return binding.event(name);
     const heading = headingOf(name);
     if (heading === undefined) return binding.count(name);
     return binding.metric(firstCountable(heading, tables, binding.context, binding.kind));

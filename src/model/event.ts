@@ -63,5 +63,8 @@ export interface ResolvedEvent {
   readonly scale: number;
   /** A level, not a running count. */
   readonly gauge?: boolean;
+  /** As in `Counter`. */
+  readonly bitSet?: readonly string[];
+  readonly averaged?: boolean;
   readonly description?: string;
 }

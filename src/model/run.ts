@@ -20,6 +20,13 @@ export interface Counter {
   readonly scale?: number;
   /** Readings are signed levels, which are averaged, not running counts, which are differenced. */
   readonly gauge?: boolean;
+  /**
+   * Readings are sets of flags, of which the union is taken over time and places. This is the word
+   * for each bit from 0 up, or "" where there is none. Bits past its end are not flags.
+   */
+  readonly bitSet?: readonly string[];
+  /** Its places are averaged, not added up. Temperatures always are. */
+  readonly averaged?: boolean;
   /** Readings wrap at 2^width. Default: 64, where a step backwards is a disturbance. */
   readonly width?: number;
   /** A series that gains more than this many counts a second has been disturbed. */

@@ -22,6 +22,8 @@ export interface Value {
   readonly value: number | null;
   /** For an event that counts: the whole number, before any conversion to `unit`. */
   readonly count?: bigint;
+  /** For a set of bits, such as limit reasons: those seen set, in words. `count` has the bits. */
+  readonly flags?: readonly string[];
   /** Such as `ns` or `GB/s`; empty for plain counts, ratios and shares. */
   readonly unit: string;
   readonly status: Status;

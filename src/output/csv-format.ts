@@ -18,7 +18,7 @@ function quote(text: string): string {
 export function createFormat(header: RunHeader): Format {
   const levels = allLevels();
   const placeTitles = levels.map((level) => (level === "unit" ? "uncore_unit" : level));
-  const titles = `time,seconds,name,${placeTitles},value,unit,status,coverage,reason,stddev,simulated\n`;
+  const titles = `time,seconds,name,${placeTitles},value,unit,status,coverage,reason,stddev,flags,simulated\n`;
   const simulated = header.simulated !== undefined;
 
   // The same few names and places come up in every interval, and quoting them is most of the work.
@@ -38,9 +38,10 @@ export function createFormat(header: RunHeader): Format {
   const fields = (row: Row): string =>
     `${text(row.name)},${place(row.where)},${digitsOf(row) ?? ""},${text(row.unit)},` +
     `${row.status},${row.coverage ?? ""},${text(row.reason)},${row.spread?.stddev ?? ""}`;
+  const flags = (row: Row): string => (row.flags?.length ? quote(row.flags.join(" ")) : "");
   const lines = ({ seconds, values }: Summary, time?: number): string => {
     const when = `${time ?? ""},${seconds}`;
-    return values.map((row) => `${when},${fields(row)},${simulated}\n`).join("");
+    return values.map((row) => `${when},${fields(row)},${flags(row)},${simulated}\n`).join("");
   };
   return {
     opening: () => titles,

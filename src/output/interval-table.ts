@@ -3,7 +3,7 @@ import { Footnotes } from "./footnotes.js";
 import { formatCount, formatPercent } from "./numbers.js";
 import { type Cell, type Column, renderTable } from "./table.js";
 import type { RenderOptions } from "./text.js";
-import { placeInWords, shownNumber, shownUnit, statusStyles } from "./wording.js";
+import { placeInWords, shownFlags, shownNumber, shownUnit, statusStyles } from "./wording.js";
 
 /** More values than this side by side would wrap, so each gets a line instead. */
 const mostColumns = 12;
@@ -54,7 +54,7 @@ export class IntervalTable {
   private cell(row: Row): Cell {
     const status = row.status === "partial" || row.status === "suspect" ? row.status : "";
     const estimate = row.coverage === undefined ? "" : `(est. ${formatPercent(row.coverage)}%)`;
-    const words = [shownNumber(row), estimate, status + this.footnotes.marks(row)];
+    const words = [shownNumber(row), shownFlags(row), estimate, status + this.footnotes.marks(row)];
     return { text: words.filter(Boolean).join(" "), style: statusStyles[row.status] };
   }
 

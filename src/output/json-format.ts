@@ -11,7 +11,8 @@ function rowJson(row: Row): string {
   const { name, where, count, unit, status, coverage, reason, detail, note, spread } = row;
   const digits = digitsOf(row) ?? "null";
   const raw = count === undefined || digits === String(count) ? "" : `"count":${count},`;
-  const rest = members({ unit, status, coverage, reason, detail, note, spread });
+  const bits = row.flags && { bits: `0x${count?.toString(16)}`, flags: row.flags };
+  const rest = members({ ...bits, unit, status, coverage, reason, detail, note, spread });
   return `{${members({ name, where })},"value":${digits},${raw}${rest}}`;
 }
 

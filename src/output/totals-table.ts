@@ -4,7 +4,14 @@ import { Footnotes } from "./footnotes.js";
 import { formatCount, formatInteger, formatPercent, formatSeconds } from "./numbers.js";
 import { type Column, renderTable, type TableRow } from "./table.js";
 import type { RenderOptions } from "./text.js";
-import { placeInWords, shownNumber, shownUnit, statusStyles, titleLine } from "./wording.js";
+import {
+  placeInWords,
+  shownFlags,
+  shownNumber,
+  shownUnit,
+  statusStyles,
+  titleLine,
+} from "./wording.js";
 
 function spreadInWords(mean: number | null, spread: Spread | undefined): string {
   if (mean === null || typeof spread?.stddev !== "number") return "";
@@ -24,6 +31,7 @@ function facts({ seconds, spread, samples, missedSamples, complete, damage }: To
 
 function remark(row: Row, footnotes: Footnotes): string {
   const words = [
+    shownFlags(row),
     row.status === "exact" || row.status === "missing" ? "" : row.status,
     row.coverage === undefined ? "" : `(counted ${formatPercent(row.coverage)}% of the time)`,
     footnotes.marks(row),

@@ -44,11 +44,15 @@ export const shownUnit = (row: Row): string => (row.share ? "%" : isClock(row) ?
 export function shownNumber(row: Row): string {
   const { value, count, share, type } = row;
   if (value === null) return "missing";
+  if (row.flags) return `0x${count?.toString(16)}`;
   if (share) return formatPercent(value);
   if (isClock(row)) return formatNumber(value / 1e6);
   if (count !== undefined && Number(count) === value) return formatInteger(count);
   return type === "event" && Number.isInteger(value) ? formatInteger(value) : formatNumber(value);
 }
+
+/** What the bits of a bit set say. Empty for any other row. */
+export const shownFlags = ({ flags }: Row): string => (flags ? flags.join(", ") || "none" : "");
 
 export const statusStyles: Readonly<Record<Status, Style | undefined>> = {
   exact: undefined,

@@ -16,7 +16,7 @@ export function leaderFirst({ wants, pool }: Draft): readonly Want[] {
 
 /** The counter that a want becomes in a group. */
 export function counterOf(want: Want, draft: Draft, leads: boolean): PlannedCounter {
-  const { name, unit, scale, gauge } = want.event;
+  const { name, unit, scale, gauge, bitSet, averaged } = want.event;
   // The kernel accepts these two flags on a leader only, where they hold for the whole group.
   const { pinned: _pinned, exclusive: _exclusive, ...own } = want.encoding.modifiers;
   const modifiers = {
@@ -34,6 +34,8 @@ export function counterOf(want: Want, draft: Draft, leads: boolean): PlannedCoun
     ...(unit !== "" && { unit }),
     ...(scale !== 1 && { scale }),
     ...(gauge && { gauge }),
+    ...(bitSet && { bitSet }),
+    ...(averaged && { averaged }),
   };
   return { counter, encoding };
 }

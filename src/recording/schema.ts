@@ -39,6 +39,8 @@ const counter = v.object({
   unit: maybe(text),
   scale: maybe(finite),
   gauge: maybe(yesNo),
+  bitSet: maybe(v.pipe(v.array(text), v.maxLength(64))),
+  averaged: maybe(yesNo),
   width: maybe(v.pipe(whole, v.minValue(1), v.maxValue(64))),
   maxRate: maybe(positive),
   absent: maybe(why),

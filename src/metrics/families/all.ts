@@ -6,6 +6,7 @@ import { haswell } from "./haswell.js";
 import { iceLake } from "./ice-lake.js";
 import { neoverse } from "./neoverse.js";
 import { sapphireRapids } from "./sapphire-rapids.js";
+import { sensors } from "./sensors.js";
 import { skylake } from "./skylake.js";
 import { zen } from "./zen.js";
 
@@ -19,5 +20,6 @@ export const formulaTables: readonly (readonly FormulaTable[])[] = [
   alderLake,
   zen,
   neoverse,
+  sensors,
   generic,
 ];

@@ -1,8 +1,9 @@
 import type { PortableName } from "../metric-sets.js";
 
 /**
- * A formula, in which an event stands for its plain count and other names are the processor's
- * `terms` or other portable metrics; or why the hardware cannot give the metric.
+ * A formula, in which an event stands for its plain count, a sensor for its value in its unit, and
+ * other names are the processor's `terms` or other portable metrics; or why the hardware cannot
+ * give the metric.
  */
 export type Recipe = string | { readonly lacks: string };
 
@@ -14,6 +15,8 @@ export interface FormulaTable {
   readonly kind?: string;
   /** The only scope in which it holds. */
   readonly scope?: "task" | "cpus";
+  /** It is only for recordings, whose events another tool may have chosen. */
+  readonly recorded?: true;
   /** Quantities that formulas share. Their names start with `_`, as no event's does. */
   readonly terms?: Readonly<Record<`_${string}`, string>>;
   /** Of several formulas, the first that the machine can count is used. */
