@@ -7,7 +7,11 @@ function countersInUse({ counters, events, metrics }: RunHeader): Set<number> {
     ...events.flatMap((event) => event.counters),
     ...metrics.flatMap((metric) => Object.values(metric.inputs).flat()),
   ];
-  return new Set([...named, ...named.flatMap((index) => counters[index]?.partners ?? [])]);
+  return new Set([
+    ...named,
+    ...named.flatMap((index) => counters[index]?.partners ?? []),
+    ...named.flatMap((index) => counters[index]?.movesWith ?? []),
+  ]);
 }
 
 /** A layout with fewer series, and for each of its words the word that it comes from. */

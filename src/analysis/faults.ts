@@ -35,3 +35,13 @@ export const overdueAt = (sample: number): Shortfall => ({
   reason: "missed-sample",
   detail: `sample ${sample} came so late that a counter may have wrapped unseen`,
 });
+
+export const takenOver: Shortfall = {
+  reason: "disturbed",
+  detail: "another program took over the counter, so it may not count what its name says",
+};
+
+export const stoodStill = (name: string, other: string): Shortfall => ({
+  reason: "implausible",
+  detail: `a counter of ${name} stood still while ${other} ran`,
+});

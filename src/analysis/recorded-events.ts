@@ -22,6 +22,16 @@ export class RecordedEvents {
       copies.set(name, onPmu.has(pmu) ? onPmu : onPmu.set(pmu, index));
     });
     for (const [name, onPmu] of copies) this.add(name, [...onPmu.values()]);
+    this.addAliases();
+  }
+
+  /** An alias stands for one event: the first that has it, with all of that event's counters. */
+  private addAliases(): void {
+    const { counters } = this.header;
+    counters.forEach(({ name, aliases = [] }, index) => {
+      const event = this.exactly.get(name)?.counters ?? [index];
+      for (const alias of aliases) this.add(alias, event);
+    });
   }
 
   private add(name: string, counters: readonly number[]): void {

@@ -46,6 +46,7 @@ export class Series {
   private readonly gauge: boolean;
   private readonly isBitSet: boolean;
   private readonly pooled: boolean;
+  private readonly prescaled: boolean;
   private readonly lowMask: number;
   private readonly highMask: number;
   private readonly range: number;
@@ -66,10 +67,18 @@ export class Series {
   private disturbed: { readonly why: Absence; readonly times: Times } | undefined;
   private doubt: Shortfall | undefined;
 
-  constructor({ gauge = false, bitSet, width = 64, maxRate = Infinity, partners }: Counter) {
+  constructor({
+    gauge = false,
+    bitSet,
+    width = 64,
+    maxRate = Infinity,
+    partners,
+    prescaled,
+  }: Counter) {
     this.isBitSet = bitSet !== undefined;
     this.gauge = gauge || this.isBitSet;
     this.pooled = partners !== undefined;
+    this.prescaled = prescaled === true;
     this.lowMask = (2 ** Math.min(width, 32) - 1) | 0;
     this.highMask = (2 ** Math.max(width - 32, 0) - 1) | 0;
     this.range = width < 64 ? 2 ** width : Infinity;
@@ -100,6 +109,10 @@ export class Series {
     else this.addWithCare(step, low, high);
     this.lastLow = low;
     this.lastHigh = high;
+  }
+
+  distrust(why: Shortfall): void {
+    this.doubt ??= why;
   }
 
   private addLevel(low: number, high: number): void {
@@ -156,7 +169,10 @@ export class Series {
     this.unseenNs += enabledNs - runningNs;
     const unseenNs = this.carriedNs + enabledNs - runningNs;
     if (unseenNs === 0) return;
-    if (runningNs > 0) this.extra += (count * unseenNs) / runningNs;
+    const [lackingNs, seenNs] = this.prescaled
+      ? [this.carriedNs, enabledNs]
+      : [unseenNs, runningNs];
+    if (runningNs > 0) this.extra += (count * lackingNs) / seenNs;
     this.carry(runningNs > 0 ? 0 : unseenNs);
   }
 
@@ -183,6 +199,10 @@ export class Series {
     const lost = this.disturbed?.why ?? gap;
     if ((this.gauge ? this.levels : steps) === 0) return lost && because("missing", lost);
     if (enabledNs > 0 && this.unseenNs >= enabledNs) return because("missing", faults.neverRan);
+    if (this.doubt && this.disturbed) {
+      const { reason, detail } = this.disturbed.why;
+      return because("suspect", { reason, detail: `${detail}; ${this.doubt.detail}` });
+    }
     if (this.doubt) return because("suspect", this.doubt);
     if (lost) return because("partial", lost === faults.skipped ? missedRead : lost);
     if (this.carriedNs > enabledNs * tolerableTail)

@@ -3,6 +3,7 @@ import { signedHalvesOf } from "../model/halves.js";
 import type { Level, Place } from "../model/place.js";
 import type { Hole, Layout, RunHeader } from "../model/run.js";
 import type { Site } from "./buckets.js";
+import { Doubts } from "./doubts.js";
 import { absentTerm } from "./series.js";
 import type { Sums } from "./sum.js";
 import { summarise } from "./summarise.js";
@@ -22,6 +23,7 @@ export class Tally {
   private ended: Track[] = [];
   private holes = new Map<string, Hole>();
   private sites: readonly Site[] | undefined;
+  private doubts: Doubts | undefined;
 
   private startNs: number | undefined;
   private lastNs = 0;
@@ -42,6 +44,7 @@ export class Tally {
     let skipped = false;
     for (const track of this.current) track.time(halves, moment);
     for (const track of this.current) skipped = track.count(halves, moment) || skipped;
+    this.doubts?.check(frame);
 
     if (skipped) this.missedSamples++;
     this.countTicks(frame);
@@ -111,6 +114,9 @@ export class Tally {
     this.layout = layout;
     this.noteHoles(layout);
     if (this.header.counters.some(({ partners }) => partners?.length)) this.pairPartners();
+    const { counters } = this.header;
+    if (counters.some(Doubts.concern))
+      this.doubts = new Doubts(this.current, counters, this.doubts);
   }
 
   private noteHoles({ holes }: Layout): void {

@@ -32,7 +32,12 @@ export { type ExplainOptions, explain } from "./explain.js";
 export { type ListOptions, listEvents } from "./list-events.js";
 export { type Measurement, measure } from "./measure.js";
 export { type Monitor, openMonitor, type Reading } from "./monitor.js";
-export { openRecording, type Recording, type RecordingOptions } from "./open-recording.js";
+export {
+  type OpenRecordingOptions,
+  openRecording,
+  type Recording,
+  type RecordingOptions,
+} from "./open-recording.js";
 export type {
   CountOptions,
   SelectionOptions,

@@ -1,9 +1,9 @@
 import { Condition, intervalSums, totalSums } from "../analysis/read-run.js";
 import { badInput } from "../errors/pmu-error.js";
 import type { Ending, Run } from "../model/run.js";
-import { openRecordingFile } from "../recording/open-file.js";
 import type { Counts } from "./counts.js";
 import { makeCounts } from "./make-counts.js";
+import { openRun } from "./open-run.js";
 import { checkWindow, parseWindow, selectFromRun } from "./recording-part.js";
 
 /** Which part of a recording to read. By default, all of it. */
@@ -22,6 +22,16 @@ export interface RecordingOptions {
   readonly onDamage?: ((damage: { offset: number; bytes: number }) => void) | undefined;
 }
 
+/** What another tool's file does not say, or which part of it is wanted. */
+export interface OpenRecordingOptions {
+  /** The processor that it came from, such as `"GenuineIntel-6-55-4"`. */
+  readonly cpu?: string | undefined;
+  /** Sockets x cores x threads, such as `"2x24x2"`, or a file saved from `machine --json`. */
+  readonly topology?: string | undefined;
+  /** One job of a TACC Stats file. */
+  readonly job?: string | undefined;
+}
+
 /** A recording on disk. It holds nothing open, so there is nothing to close. */
 export interface Recording {
   /** The wall clock when it began. */
@@ -35,6 +45,8 @@ export interface Recording {
   readonly simulated: boolean;
   /** False if it was cut off, or is still being written. All before the cut can be read. */
   readonly complete: boolean;
+  /** For another tool's file: what had to be assumed or was left out. */
+  readonly notes: readonly string[];
   /** The names of what was recorded. */
   readonly events: readonly string[];
   readonly metrics: readonly string[];
@@ -58,7 +70,8 @@ const select = (run: Run, { events, metrics }: RecordingOptions): Promise<Run> =
   selectFromRun(run, { events: listOf(events), metrics: listOf(metrics) });
 
 /**
- * Opens a file made by `record`. This works on any platform, and in constant memory.
+ * Opens a file made by `record`, perf_counters, TACC Stats, pcm-raw or `perf stat -x` or `-j`.
+ * This works on any platform, and in constant memory.
  *
  * @example
  * ```ts
@@ -67,9 +80,12 @@ const select = (run: Run, { events, metrics }: RecordingOptions): Promise<Run> =
  * for (const socket of counts.by("socket")) console.log(socket.get("ipc").value);
  * ```
  */
-export async function openRecording(path: string): Promise<Recording> {
+export async function openRecording(
+  path: string,
+  about: OpenRecordingOptions = {},
+): Promise<Recording> {
   if (typeof path !== "string") throw badInput("The path is not a string.", "Name a recording.");
-  const run = await openRecordingFile(path);
+  const run = await openRun(path, about);
   const { startedAtMs, hostname, target, command, simulated, events, metrics } = run.header;
   const ending = await endingOf(run);
   return {
@@ -80,6 +96,7 @@ export async function openRecording(path: string): Promise<Recording> {
     exitStatus: ending?.exitStatus,
     simulated: simulated !== undefined,
     complete: ending !== undefined,
+    notes: run.header.imported?.notes ?? [],
     events: events.map(({ name }) => name),
     metrics: [...new Set(metrics.map(({ name }) => name))],
     async totals(options = {}) {

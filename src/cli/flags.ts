@@ -41,6 +41,11 @@ export const flags = {
   from: { value: "TIME", help: "Start this long after the first sample" },
   to: { value: "TIME", help: "End this long after the first sample" },
   samples: { value: "A:B", help: "From sample A to sample B, counted from 0" },
+  job: { value: "ID", help: "One job of a TACC Stats file" },
+  topology: {
+    value: "SHAPE",
+    help: "Sockets x cores x threads behind another tool's file: 2x24x2",
+  },
 
   json: { help: "Print JSON" },
   csv: { help: "Print CSV" },

@@ -1,15 +1,25 @@
 import { type BigIntStats, fstatSync, statSync } from "node:fs";
 import { Condition } from "../analysis/read-run.js";
+import { openRun } from "../api/open-run.js";
 import { checkWindow, parseWindow, selectFromRun } from "../api/recording-part.js";
 import { badInput } from "../errors/pmu-error.js";
 import type { Run, Window } from "../model/run.js";
 import { formatCount, formatInteger } from "../output/numbers.js";
-import { openRecordingFile } from "../recording/open-file.js";
 import type { Invocation } from "./command.js";
 import { fileSink, type Sink, stdout, warn } from "./sink.js";
 
 /** The flags of every command that reads a recording. */
-export const inputFlags = ["event", "metric", "per", "from", "to", "samples"] as const;
+export const inputFlags = [
+  "event",
+  "metric",
+  "per",
+  "from",
+  "to",
+  "samples",
+  "job",
+  "cpu",
+  "topology",
+] as const;
 
 /** The recording that a command was given, narrowed by `inputFlags`. */
 export interface Input {
@@ -42,7 +52,7 @@ export async function openInput(name: string, { flags, operands }: Invocation): 
     throw badInput(message, "Run it once for each file.");
   }
   const window = parseWindow(flags, "--");
-  const whole = await openRecordingFile(path);
+  const whole = await openRun(path, flags);
   refuseSelfOverwrite(path, outputPath(flags));
   const run = await selectFromRun(whole, { events: flags.event, metrics: flags.metric });
   return { path, run, window, condition: new Condition() };
@@ -57,8 +67,9 @@ export function openOutput({ flags }: Invocation): Sink {
 }
 
 /** Once the input has been read: refuses an empty window, and tells what was wrong with the file. */
-export function reviewInput({ path, window, condition }: Input): void {
+export function reviewInput({ path, run, window, condition }: Input): void {
   const { damage, complete, samples } = condition;
+  for (const note of run.header.imported?.notes ?? []) warn(note);
   if (damage[0]) {
     const bytes = formatCount(
       damage.reduce((sum, part) => sum + part.bytes, 0),

@@ -41,6 +41,16 @@ export interface Counter {
    * before scaling. Empty: nothing tells how long the task ran elsewhere, so it is never scaled.
    */
   readonly partners?: readonly number[];
+  /** Other names by which it is found. */
+  readonly aliases?: readonly string[];
+  /** Where it stands in the file of `RunHeader.imported`: the table or type, and its label there. */
+  readonly origin?: { readonly table: string; readonly key?: string; readonly slot?: number };
+  /** It is suspect if it stands still while this other counter, at the same place, runs. */
+  readonly movesWith?: number;
+  /** Another program took it over at this time, so later readings may be of another event. */
+  readonly takenOverNs?: number;
+  /** Readings were scaled up for multiplexing before they were stored. */
+  readonly prescaled?: boolean;
 }
 
 /** An event to show: the sum of these counters, which are indexes into `RunHeader.counters`. */
@@ -62,6 +72,18 @@ export interface RunMetric extends MetricLabel {
   readonly implied?: boolean;
 }
 
+/** What is kept of another tool's file, beside its readings. */
+export interface Imported {
+  /** `lua`, `tacc`, `pcm-raw` or `perf-stat`. */
+  readonly format: string;
+  /** What had to be assumed or was left out, as sentences for the user. */
+  readonly notes: readonly string[];
+  /** The lines of its header, as names and values. */
+  readonly properties?: readonly (readonly [name: string, value: string])[];
+  /** The samples that have marks, or from which another job ran. */
+  readonly marks?: readonly { timeNs: number; job: string; texts: readonly string[] }[];
+}
+
 /** All that is needed to interpret a run's frames, so that analysis never touches the host. */
 export interface RunHeader {
   /** The program that made it, such as `pmukit 0.1.0`. */
@@ -81,6 +103,8 @@ export interface RunHeader {
   readonly counters: readonly Counter[];
   readonly events: readonly RunEvent[];
   readonly metrics: readonly RunMetric[];
+  /** Set if the run came from another tool's file. */
+  readonly imported?: Imported;
 }
 
 /** Series that are read together, at one place and one moment: a perf group, say. */

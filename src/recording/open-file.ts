@@ -37,6 +37,16 @@ async function readHeader(file: ChunkFile, json: JsonChunks): Promise<[RunHeader
   throw refusal(file, "its header is damaged", "Use another copy: the samples need the header.");
 }
 
+/** Whether a file starts as a recording does, as far as it goes. */
+export async function isRecordingFile(path: string): Promise<boolean> {
+  const file = await ChunkFile.open(path);
+  try {
+    return (await file.read(0, magic.length)).every((byte, at) => byte === magic[at]);
+  } finally {
+    await file.close();
+  }
+}
+
 /** Reads a recording's header. The file is open only while entries are being read. */
 export async function openRecordingFile(path: string): Promise<Run> {
   const file = await ChunkFile.open(path);

@@ -46,6 +46,11 @@ const counter = v.object({
   absent: maybe(why),
   partial: maybe(v.object({ ...why.entries, otherKinds: maybe(yesNo) })),
   partners: maybe(indexes),
+  aliases: maybe(v.array(text)),
+  origin: maybe(v.object({ table: text, key: maybe(text), slot: maybe(index) })),
+  movesWith: maybe(index),
+  takenOverNs: maybe(finite),
+  prescaled: maybe(yesNo),
 });
 
 const metric = v.object({
@@ -79,6 +84,14 @@ const headerSchema = v.object({
   counters: v.array(counter),
   events: v.array(v.object({ name: text, counters: indexes, implied: maybe(yesNo) })),
   metrics: v.array(metric),
+  imported: maybe(
+    v.object({
+      format: text,
+      notes: v.array(text),
+      properties: maybe(v.array(v.tuple([text, text]))),
+      marks: maybe(v.array(v.object({ timeNs: finite, job: text, texts: v.array(text) }))),
+    }),
+  ),
 });
 
 const numbered = ["socket", "die", "node", "l3", "core", "cpu", "controller", "channel", "thread"];

@@ -1,0 +1,31 @@
+import { badInput } from "../errors/pmu-error.js";
+import type { ImportOptions } from "../importers/open-import.js";
+import type { Run } from "../model/run.js";
+import { isRecordingFile, openRecordingFile } from "../recording/open-file.js";
+import { selectFromRun } from "./recording-part.js";
+
+/** Another tool's file names no metrics, so it gets every portable one that its events allow. */
+async function withMetrics(run: Run): Promise<Run> {
+  const { portableNames } = await import("../metrics/portable.js");
+  const { header } = await selectFromRun(run, { metrics: portableNames() });
+  const metrics = header.metrics
+    .filter(({ absent }) => !absent)
+    .map((metric) => ({ ...metric, implied: true }));
+  return { ...run, header: { ...run.header, metrics } };
+}
+
+/** Opens a recording or another tool's file, whichever its content shows it to be. */
+export async function openRun(path: string, options: ImportOptions = {}): Promise<Run> {
+  if (!(await isRecordingFile(path))) {
+    const { openImport } = await import("../importers/open-import.js");
+    return withMetrics(await openImport(path, options));
+  }
+  const needless = (["cpu", "topology", "job"] as const).find(
+    (name) => options[name] !== undefined,
+  );
+  if (needless) {
+    const message = `${path} is a pmukit recording, so --${needless} does not apply to it.`;
+    throw badInput(message, "That is for other tools' files; leave it out.");
+  }
+  return openRecordingFile(path);
+}

@@ -1,0 +1,166 @@
+import { blockOffsets, blockState, blockWord, type Frame } from "../model/frame.js";
+import type { Cpu } from "../model/machine.js";
+import type { Place } from "../model/place.js";
+import type { Block, Counter, Layout, Run, RunEntry, RunEvent } from "../model/run.js";
+import type { Reader } from "./importer.js";
+import { type DraftCounter, type Series, Sheet } from "./sheet.js";
+import type { TextFile } from "./text-file.js";
+
+/** The first and last sample in which something has a reading. */
+type Span = [first: number, last: number];
+
+interface PlacedBlock {
+  readonly block: Block & { readonly counters: number[] };
+  /** `Series.id` of each of its values. */
+  readonly members: number[];
+  readonly span: Span;
+}
+
+function placeOnCpu(place: Place, cpu: Cpu | undefined): Place {
+  if (!cpu) return place;
+  const known = Object.entries(cpu).filter(([, id]) => id !== null);
+  return { ...Object.fromEntries(known), ...place };
+}
+
+function eventsOf(drafts: readonly DraftCounter[]): RunEvent[] {
+  const events = new Map<string, number[]>();
+  drafts.forEach(({ name, hidden }, index) => {
+    if (!hidden) events.set(name, [...(events.get(name) ?? []), index]);
+  });
+  return [...events].map(([name, counters]) => ({ name, counters }));
+}
+
+/** A core that runs retires instructions, so a count of them that stands still has been stopped. */
+function finished(drafts: readonly DraftCounter[]): Counter[] {
+  const is = ({ name, aliases = [] }: Counter, event: string): boolean =>
+    [name, ...aliases].includes(event);
+  return drafts.map(({ hidden: _, ...counter }) => {
+    if (!is(counter, "instructions")) return counter;
+    const cycles = drafts.findIndex((other) => is(other, "cycles") && other.pmu === counter.pmu);
+    return cycles < 0 ? counter : { ...counter, movesWith: cycles };
+  });
+}
+
+function arrange(
+  spans: ReadonlyMap<Series, Span>,
+  counters: readonly DraftCounter[],
+  cpus: readonly Cpu[],
+): PlacedBlock[] {
+  const indexes = new Map(counters.map((counter, index) => [counter, index]));
+  const byNumber = new Map<number | undefined, Cpu>(cpus.map((cpu) => [cpu.cpu, cpu]));
+  const blocks = new Map<string | number, PlacedBlock>();
+  for (const [{ id, block: key = id, counter, place, clock, transient }, span] of spans) {
+    const placed = blocks.get(key) ?? {
+      block: {
+        id: blocks.size,
+        place: placeOnCpu(place, byNumber.get(place.cpu)),
+        counters: [],
+        ...(clock && { clock }),
+      },
+      members: [],
+      span: transient ? span : [0, Infinity],
+    };
+    blocks.set(key, placed);
+    placed.block.counters.push(indexes.get(counter) as number);
+    placed.members.push(id);
+  }
+  return [...blocks.values()];
+}
+
+/** Turns a sheet's samples into frames. */
+class Framer {
+  private readonly blocks: readonly PlacedBlock[];
+  private readonly holes: Layout["holes"] = [];
+  /** The samples at which a block comes or goes. */
+  private readonly changes: ReadonlySet<number>;
+  private present: readonly PlacedBlock[] = [];
+  private layout: Layout = { blocks: [], holes: [] };
+  private words = new BigUint64Array();
+
+  constructor(blocks: readonly PlacedBlock[]) {
+    this.blocks = blocks;
+    this.changes = new Set(blocks.flatMap(({ span }) => [span[0], span[1] + 1]));
+  }
+
+  frame({ sample, all }: Sheet, timeNs: number): Frame {
+    if (this.changes.has(sample)) this.rearrange(sample);
+    const { words, layout } = this;
+    const time = BigInt(timeNs);
+    let at = 0;
+    for (const { members, block } of this.present) {
+      const start = at;
+      let state: number = blockState.read;
+      at += blockWord.head;
+      for (const id of members) {
+        const series = all[id];
+        // Counts that are added up from intervals start from nothing, whenever they first appear.
+        const read = block.clock !== undefined || series?.sample === sample;
+        state = Math.max(state, read ? (series?.state ?? state) : blockState.skipped);
+        words[at++] = series?.value ?? 0n;
+      }
+      words[start + blockWord.state] = BigInt(state);
+      words[start + blockWord.time] = time;
+      if (!block.clock) continue;
+      const series = all[members[0] as number];
+      words[start + blockWord.enabled] = BigInt(series?.enabledNs ?? timeNs);
+      words[start + blockWord.running] = BigInt(series?.runningNs ?? 0);
+    }
+    return { layout, sample, tick: 0, timeNs, words };
+  }
+
+  private rearrange(sample: number): void {
+    this.present = this.blocks.filter(({ span }) => span[0] <= sample && sample <= span[1]);
+    this.layout = { blocks: this.present.map(({ block }) => block), holes: this.holes };
+    this.words = new BigUint64Array(blockOffsets(this.layout).at(-1) ?? 0);
+  }
+}
+
+async function survey(reader: Reader, sheet: Sheet): Promise<Map<Series, Span>> {
+  const spans = new Map<Series, Span>();
+  for await (const _ of reader.samples()) {
+    for (const series of sheet.filled) {
+      const span = spans.get(series);
+      if (span) span[1] = sheet.sample;
+      else spans.set(series, [sheet.sample, sheet.sample]);
+    }
+    sheet.nextSample();
+  }
+  return spans;
+}
+
+/**
+ * Reads a file once, to learn its series and to find any fault in it before there is output.
+ * The run then reads it again whenever its entries are asked for.
+ */
+export async function importedRun(file: TextFile, start: (sheet: Sheet) => Reader): Promise<Run> {
+  const sheet = new Sheet(file);
+  const reader = start(sheet);
+  const spans = await survey(reader, sheet);
+  if (spans.size === 0) {
+    const remedy = "Check that the tool ran for long enough, and that all of the file was copied.";
+    throw file.fault(undefined, "it holds no whole sample", remedy);
+  }
+  const { machine, imported, ...facts } = reader.describe();
+  const drafts = [...new Set([...spans.keys()].map(({ counter }) => counter))];
+  const blocks = arrange(spans, drafts, machine.topology.cpus);
+  const complete = !reader.cutOff && !file.cutOff;
+  return {
+    header: {
+      ...facts,
+      topology: machine.topology,
+      counters: finished(drafts),
+      events: eventsOf(drafts),
+      metrics: [],
+      imported: { ...imported, notes: [...machine.notes, ...imported.notes] },
+    },
+    async *entries({ toSample = Infinity } = {}): AsyncIterable<RunEntry> {
+      const [again, framer] = [new Sheet(file), new Framer(blocks)];
+      for await (const timeNs of start(again).samples()) {
+        yield { type: "frame", frame: framer.frame(again, timeNs) };
+        if (again.sample >= toSample) break;
+        again.nextSample();
+      }
+      if (complete) yield { type: "end", ending: {} };
+    },
+  };
+}

@@ -1,0 +1,156 @@
+import { open, stat } from "node:fs/promises";
+import { fileError, systemCode } from "../errors/file-error.js";
+import { PmuError } from "../errors/pmu-error.js";
+import { zlib } from "../recording/zlib.js";
+
+const longestLine = 4 * 2 ** 20;
+/** Counter files shrink some tenfold. gzip can do a thousandfold, but only on repeated filler. */
+const expansion = { ratio: 250, freeBytes: 32 * 2 ** 20 } as const;
+/** Small, since one piece is expanded whole before its size can be judged. */
+const pieceBytes = 16 * 1024;
+
+export interface Line {
+  /** Without its line end and the spaces around it. Never blank. */
+  readonly text: string;
+  readonly number: number;
+  /** It is the last, and has no line end, so it may have been cut short. */
+  readonly open: boolean;
+}
+
+/** Thrown inside this file where a gzip stream stops before its end. */
+const torn = Symbol("torn");
+
+/** A text file, gzipped or not, as far as it was written when it was opened. */
+export class TextFile {
+  readonly path: string;
+  /** Set once a pass has found that the gzip stream stops before its end. */
+  cutOff = false;
+  private readonly size: number;
+
+  private constructor(path: string, size: number) {
+    this.path = path;
+    this.size = size;
+  }
+
+  static async open(path: string): Promise<TextFile> {
+    try {
+      return new TextFile(path, (await stat(path)).size);
+    } catch (error) {
+      throw fileError("read", path, error);
+    }
+  }
+
+  fault(line: Pick<Line, "number"> | undefined, problem: string, remedy: string): PmuError {
+    const place = line ? `${this.path}, line ${line.number}` : this.path;
+    return new PmuError("bad-file", { message: `Cannot read ${place}: ${problem}.`, remedy });
+  }
+
+  /** The lines that are not blank, some at a time. Each call reads the file anew. */
+  async *lines(): AsyncIterable<Line[]> {
+    let [rest, number] = ["", 0];
+    try {
+      for await (const piece of this.text()) {
+        const parts = (rest + piece).split(/\r*\n|\r+(?=[^\r\n])/);
+        rest = parts.pop() as string;
+        const lines = parts.map((text) => ({ text: trim(text), number: ++number, open: false }));
+        yield lines.filter(({ text }) => text !== "");
+        if (rest.length > longestLine) {
+          const remedy = "Check that it is the file that the tool wrote.";
+          throw this.fault({ number: number + 1 }, "the line is longer than 4 MiB", remedy);
+        }
+      }
+    } catch (error) {
+      if (error !== torn) throw fileError("read", this.path, error);
+      this.cutOff = true;
+      return;
+    }
+    // Some Windows programs end a file with Ctrl-Z, and a crash can leave zeros.
+    const last = trim(rest.split("\x1a")[0]?.split("\0")[0] ?? "");
+    if (last !== "") yield [{ text: last, number: number + 1, open: !rest.endsWith("\r") }];
+  }
+
+  private async *text(): AsyncIterable<string> {
+    let decoder: InstanceType<typeof TextDecoder> | undefined;
+    for await (const bytes of this.content()) {
+      const mark = bytes.toString("hex", 0, 2);
+      decoder ??= new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8");
+      yield decoder.decode(bytes, { stream: true });
+    }
+  }
+
+  private async *content(): AsyncIterable<Buffer> {
+    for await (const start of this.stored()) {
+      const zipped = start[0] === 0x1f && start[1] === 0x8b;
+      yield* zipped ? this.expanded() : this.stored(8 * pieceBytes);
+      return;
+    }
+  }
+
+  private async *stored(length = pieceBytes): AsyncIterable<Buffer> {
+    const handle = await open(this.path);
+    try {
+      for (let at = 0; at < this.size; ) {
+        const buffer = Buffer.allocUnsafe(Math.min(length, this.size - at));
+        const { bytesRead } = await handle.read(buffer, 0, buffer.length, at);
+        if (bytesRead === 0) return;
+        at += bytesRead;
+        yield buffer.subarray(0, bytesRead);
+      }
+    } finally {
+      await handle.close();
+    }
+  }
+
+  /** Fed by hand, because a piped stream that fails throws away what it had already expanded. */
+  private async *expanded(): AsyncIterable<Buffer> {
+    const gunzip = zlib().createGunzip({ chunkSize: 8 * pieceBytes });
+    const ready: Buffer[] = [];
+    let [bytes, failure]: [number, unknown] = [0, undefined];
+    let settle = (): void => {};
+    gunzip.on("data", (piece: Buffer) => {
+      bytes += piece.length;
+      ready.push(piece);
+    });
+    gunzip.on("error", (error) => (failure = error));
+    gunzip.on("close", () => settle());
+    const feed = (piece?: Buffer): Promise<void> =>
+      new Promise((resolve) => {
+        settle = resolve;
+        if (gunzip.closed) resolve();
+        else if (piece) gunzip.write(piece, () => resolve());
+        else gunzip.end();
+      });
+    try {
+      for await (const piece of this.stored()) {
+        await feed(piece);
+        if (bytes > expansion.freeBytes + expansion.ratio * gunzip.bytesWritten) throw this.bomb();
+        yield* ready.splice(0);
+        if (failure) break;
+      }
+      await feed();
+      yield* ready;
+    } finally {
+      gunzip.destroy();
+    }
+    if (systemCode(failure) === "Z_BUF_ERROR") throw torn;
+    if (failure) throw this.fault(undefined, "its gzip data is damaged", "Use another copy.");
+  }
+
+  private bomb(): PmuError {
+    const problem = `it expands to more than ${expansion.ratio} times its size`;
+    return this.fault(undefined, problem, "If you trust it, unpack it with gunzip first.");
+  }
+}
+
+/** Tabs are kept at the ends of a line that has more than those, where they part empty fields. */
+function trim(text: string): string {
+  const bare = text.trim();
+  if (bare.length === text.length || !bare.includes("\t")) return bare;
+  let start = 0;
+  while (text[start] === " ") start++;
+  return text.slice(start);
+}
+
+/** Part of a line, short enough for a message. */
+export const quoted = (text: string): string =>
+  JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
