@@ -5,6 +5,8 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     exclude: ["test/guest/**"],
     setupFiles: ["test/support/seed.ts"],
+    // Keeps the user's own cache, with any vendors' lists in it, out of the tests.
+    env: { XDG_CACHE_HOME: `${import.meta.dirname}/.cache` },
     testTimeout: 120_000,
     hookTimeout: 300_000,
   },

@@ -1,5 +1,4 @@
 import { fstatSync } from "node:fs";
-import { createRequire } from "node:module";
 import { closeFile, createFile, writeFully } from "../host/output-file.js";
 
 /** Where a command's output goes. */
@@ -15,9 +14,7 @@ export interface Sink {
 
 /** `node:tty` brings in the network stack, so it is loaded only for what may be a terminal. */
 function isTerminal(fd: number): boolean {
-  if (!fstatSync(fd).isCharacterDevice()) return false;
-  const tty: typeof import("node:tty") = createRequire(import.meta.url)("node:tty");
-  return tty.isatty(fd);
+  return fstatSync(fd).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(fd);
 }
 
 /**

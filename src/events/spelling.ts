@@ -37,6 +37,7 @@ export function findSpelling(scope: Scope, text: string): Found | undefined {
     );
   }
   if (text.includes("/")) return findOnPmu(scope, text);
+  if (!text.includes(":")) return findNamed(scope, text);
   if (readsRegisters(/^(\w+):msr=/i.exec(text)?.[1] ?? "")) return registerRead();
   const [, prefix, name = ""] = /^(\w+)::(.*)$/s.exec(text) ?? [];
   if (prefix === undefined) return findNamed(scope, text);

@@ -1,5 +1,4 @@
 import { existsSync, readdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, isAbsolute, join } from "node:path";
 import { fileError } from "../errors/file-error.js";
 import { badInput } from "../errors/pmu-error.js";
@@ -44,7 +43,8 @@ const roleFamilies = new Map([
 /** Where `pmukit events install` puts vendors' lists. */
 export function defaultEventPath(): string {
   const cache = process.env.XDG_CACHE_HOME ?? "";
-  return join(isAbsolute(cache) ? cache : join(homedir(), ".cache"), "pmukit", "events");
+  const home = (): string => process.env.HOME || process.getBuiltinModule("node:os").homedir();
+  return join(isAbsolute(cache) ? cache : join(home(), ".cache"), "pmukit", "events");
 }
 
 export const mapfileIn = (folder: string): string => join(folder, "mapfile.csv");

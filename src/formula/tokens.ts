@@ -21,15 +21,21 @@ const withoutEscapes = (text: string): string => text.replace(/\\(.)/gs, "$1");
 
 /** Linux's metrics write `@` for the slashes of `pmu/terms/`. */
 const cleanWord = (text: string): string =>
-  text.replace(/\\(.)|@/gs, (_, escaped?: string) => escaped ?? "/");
+  text.includes("@") || text.includes("\\")
+    ? text.replace(/\\(.)|@/gs, (_, escaped?: string) => escaped ?? "/")
+    : text;
 
-const commonRules: readonly Rule[] = [
-  ["number", /0x[\da-f]+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy],
-  ["name", /'(?:[^'\\]|\\.)+'|"(?:[^"\\]|\\.)+"/sy, (text) => withoutEscapes(text.slice(1, -1))],
-  ["constant", /#\w+/y, (text) => text.slice(1).toLowerCase()],
+const numberRule: Rule = ["number", /0x[\da-f]+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy];
+
+const signRules: readonly Rule[] = [
+  ["symbol", /[-+*/%^(),[\]]|[<>](?! *=)|&(?!&)|\|(?!\|)/y],
   ["symbol", /[<>] *=|[=!]=/y, (text) => text.replaceAll(" ", "")],
   ["symbol", /&&|\|\|/y, (text) => text.slice(1)],
-  ["symbol", /[-+*/%<>&|^(),[\]]/y],
+  ["name", /'(?:[^'\\]|\\.)+'|"(?:[^"\\]|\\.)+"/sy, (text) => withoutEscapes(text.slice(1, -1))],
+  ["constant", /#\w+/y, (text) => text.slice(1).toLowerCase()],
+];
+
+const slashRules: readonly Rule[] = [
   // `pmu/terms/` is an event wherever it cannot be two divisions: when a term has a value...
   ["name", /[a-z_]\w*\/(?:[\w.-]+,)*[\w.-]+=\w[\w.,=-]*\/[a-z]*/iy],
   // ...or when no operand follows.
@@ -49,9 +55,23 @@ export function syntaxError(source: string, at: number, problem: string, remedy:
   return badInput(`Bad formula ${JSON.stringify(excerpt)}: ${problem} ${place}.`, remedy);
 }
 
+const isWordStart = (sign: string): boolean =>
+  sign === "_" || (sign >= "a" && sign <= "z") || (sign >= "A" && sign <= "Z");
+const isDigit = (sign: string): boolean => sign >= "0" && sign <= "9";
+
+/** Only the rules that could match: each pattern that is tried has to be compiled at start-up. */
+function rulesAt(source: string, at: number, dialect: Dialect): readonly Rule[] {
+  const first = source.charAt(at);
+  if (isDigit(first) || first === ".") return [numberRule];
+  if (!isWordStart(first)) return signRules;
+  let end = at;
+  while (isWordStart(source.charAt(end)) || isDigit(source.charAt(end))) end++;
+  return source[end] === "/" ? [...slashRules, wordRules[dialect]] : [wordRules[dialect]];
+}
+
 /** The token that starts exactly at `at` and where it ends, if one does. */
 export function tokenAt(source: string, at: number, dialect: Dialect): [Token, number] | undefined {
-  for (const [type, pattern, clean] of [...commonRules, wordRules[dialect]]) {
+  for (const [type, pattern, clean] of rulesAt(source, at, dialect)) {
     pattern.lastIndex = at;
     const text = pattern.exec(source)?.[0];
     if (text !== undefined) return [{ type, text: clean?.(text) ?? text, at }, at + text.length];

@@ -4,7 +4,7 @@ import { isSensorName } from "../hardware/sensors/quantities.js";
 import type { BoundMetric } from "../model/metric.js";
 import { absentMetric, Binding, lacking, type MetricHeading } from "./binding.js";
 import type { MetricContext } from "./context.js";
-import { formulaTables } from "./families/all.js";
+import { formulaTablesFor } from "./families/all.js";
 import type { FormulaTable, Recipe } from "./families/formula-table.js";
 import { type MetricSet, metricSets, type PortableName } from "./metric-sets.js";
 
@@ -22,11 +22,15 @@ function headingOf(name: string): MetricHeading | undefined {
   return undefined;
 }
 
-function tablesFor({ machine, scope, recorded }: MetricContext): FormulaTable[] {
-  return formulaTables
-    .flat()
-    .filter((table) => table.cpus?.test(machine.cpuKey ?? "") ?? true)
-    .filter((table) => (table.scope ?? scope) === scope && (recorded || !table.recorded));
+const knownTables = new WeakMap<MetricContext, FormulaTable[]>();
+
+function tablesFor(context: MetricContext): FormulaTable[] {
+  const { machine, scope } = context;
+  const tables =
+    knownTables.get(context) ??
+    formulaTablesFor(machine.cpuKey ?? "").filter((table) => (table.scope ?? scope) === scope);
+  knownTables.set(context, tables);
+  return tables;
 }
 
 function recipesIn(tables: readonly FormulaTable[], name: string): Recipe[] {

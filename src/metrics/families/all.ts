@@ -10,16 +10,15 @@ import { sensors } from "./sensors.js";
 import { skylake } from "./skylake.js";
 import { zen } from "./zen.js";
 
-/** Where several tables give a metric, their formulas are tried in this order. */
-export const formulaTables: readonly (readonly FormulaTable[])[] = [
-  haswell,
-  skylake,
-  iceLake,
-  sapphireRapids,
-  graniteRapids,
-  alderLake,
-  zen,
-  neoverse,
-  sensors,
-  generic,
-];
+/** By how their CPU keys start, since compiling every table's pattern would slow each start. */
+const byMaker = {
+  GenuineIntel: [haswell, skylake, iceLake, sapphireRapids, graniteRapids, alderLake],
+  AuthenticAMD: [zen],
+  "0x": [neoverse],
+};
+
+/** The tables that hold for a CPU. Where several give a metric, they are tried in this order. */
+export function formulaTablesFor(cpuKey: string): FormulaTable[] {
+  const own = Object.entries(byMaker).find(([start]) => cpuKey.startsWith(start))?.[1] ?? [];
+  return [...own, sensors, generic].flat().filter(({ cpus }) => cpus?.test(cpuKey) ?? true);
+}

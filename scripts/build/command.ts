@@ -1,0 +1,46 @@
+import { createHash } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { type BuildOptions, build } from "esbuild";
+
+export const forNode = {
+  platform: "node",
+  target: "node20",
+  logLevel: "warning",
+  logOverride: { "empty-import-meta": "error" },
+} as const satisfies BuildOptions;
+
+/** The command as one CommonJS script: Node's ES module loader would double our start-up time. */
+async function commandScript(): Promise<string> {
+  const { outputFiles } = await build({
+    ...forNode,
+    entryPoints: ["src/cli/main.ts"],
+    bundle: true,
+    format: "cjs",
+    packages: "external",
+    define: { "import.meta.dirname": "__dirname" },
+    minifyWhitespace: true,
+    lineLimit: 200,
+    write: false,
+  });
+  return outputFiles.map(({ text }) => text).join("");
+}
+
+export async function buildCommand(): Promise<void> {
+  // A script from the code cache cannot import by itself; src/cli/start.ts lends it a function.
+  const body = (await commandScript()).replace(/(?<![\w.])import\(\s*"/g, 'importPackage("');
+  const bundle = `(function (require, __dirname, importPackage) {"use strict";\n${body}})`;
+  const ascii = bundle.replace(
+    /[^\0-\x7f]/g,
+    (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  await build({
+    ...forNode,
+    entryPoints: ["src/cli/start.ts"],
+    bundle: true,
+    format: "cjs",
+    outfile: "dist/cli/pmukit.cjs",
+    banner: { js: "#!/usr/bin/env node" },
+    define: { bundleHash: `"${createHash("sha256").update(ascii).digest("hex").slice(0, 16)}"` },
+  });
+  writeFileSync("dist/cli/bundle.js", ascii);
+}
