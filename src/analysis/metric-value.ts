@@ -5,7 +5,7 @@ import type { Absence } from "../model/value.js";
 import type { Bucket } from "./buckets.js";
 import { addUp, type Sum, type Sums } from "./sum.js";
 import type { Judged } from "./summary.js";
-import { because, exact, judge, worse } from "./verdict.js";
+import { because, exact, judge, type Verdict, worse } from "./verdict.js";
 
 const durationName = "duration_time";
 
@@ -60,7 +60,7 @@ export function metricValue(sums: Sums, metric: RunMetric, bucket: Bucket): Judg
   const counters = Object.values(metric.inputs);
   const where = metric.kind === undefined ? bucket.where : { ...bucket.where, kind: metric.kind };
   const inputs: Sum[] = [];
-  let verdict = exact;
+  let verdict: Verdict = metric.assumes ? { status: "estimated", detail: metric.assumes } : exact;
   let coverage = 1;
   const value = recipe.formula.evaluate((name) => {
     const asked = recipe.names.get(name);

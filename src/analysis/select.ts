@@ -103,7 +103,7 @@ class MetricChooser {
 
   /** Gives a newly bound metric its counters. */
   private wire(metric: BoundMetric): RunMetric {
-    const { name, unit, share, parent, kind, wholeCores, formula, implied } = metric;
+    const { name, unit, share, parent, kind, wholeCores, assumes, formula, implied } = metric;
     const remedy =
       metric.absent?.reason === "not-counted" ? "Ask for it when recording." : undefined;
     const absent = metric.absent && { remedy, ...metric.absent };
@@ -119,7 +119,19 @@ class MetricChooser {
         (counter) => kind === undefined || here(counter) || !elsewhere(counter),
       );
     const inputs = Object.fromEntries(metric.events.map((event) => [event, countersOf(event)]));
-    return { name, unit, share, parent, kind, wholeCores, formula, inputs, absent, implied };
+    return {
+      name,
+      unit,
+      share,
+      parent,
+      kind,
+      wholeCores,
+      assumes,
+      formula,
+      inputs,
+      absent,
+      implied,
+    };
   }
 }
 

@@ -34,6 +34,8 @@ export function absentMetric(heading: MetricHeading, absent: Absence): BoundMetr
 export class Binding {
   /** Its events need not be counted at the same time. */
   ungrouped = false;
+  /** What the formula takes for granted. */
+  assumes: string | undefined;
   private absent: Absence | undefined;
   private wholeCores = false;
 
@@ -77,10 +79,11 @@ export class Binding {
   }
 
   /** Another metric's formula, as part of this one. */
-  metric({ absent, formula, wholeCores, ungrouped }: BoundMetric): Formula {
+  metric({ absent, formula, wholeCores, ungrouped, assumes }: BoundMetric): Formula {
     if (absent !== undefined) return this.refuse(absent);
     if (wholeCores) this.wholeCores = true;
     if (ungrouped) this.ungrouped = true;
+    this.assumes ??= assumes;
     return parseFormula(formula);
   }
 
@@ -150,6 +153,7 @@ export class Binding {
       formula: printFormula(formula),
       events: [...events],
       ...(this.wholeCores && { wholeCores: true }),
+      ...(this.assumes && { assumes: this.assumes }),
       ...(this.ungrouped && { ungrouped: true }),
     };
   }

@@ -13,6 +13,8 @@ export interface MetricLabel {
   readonly kind?: string;
   /** It holds only where all threads of a core are added up, so it is never split by CPU. */
   readonly wholeCores?: boolean;
+  /** What its formula takes for granted instead of counting it, which makes it an estimate. */
+  readonly assumes?: string;
 }
 
 /** A metric made concrete for one machine. */

@@ -2,7 +2,7 @@
  * How far a number can be trusted, from best to worst.
  *
  * - `exact`: counted all the time.
- * - `estimated`: scaled up from the share of time in `coverage`.
+ * - `estimated`: scaled up from the share of time in `coverage`, or resting on what `detail` says.
  * - `partial`: some CPUs, units, intervals or kernel mode are left out.
  * - `suspect`: counted, but fails a sanity check.
  * - `missing`: not counted; the value is null.

@@ -53,7 +53,9 @@ export class IntervalTable {
 
   private cell(row: Row): Cell {
     const status = row.status === "partial" || row.status === "suspect" ? row.status : "";
-    const estimate = row.coverage === undefined ? "" : `(est. ${formatPercent(row.coverage)}%)`;
+    const assumed = row.status === "estimated" ? "(est.)" : "";
+    const estimate =
+      row.coverage === undefined ? assumed : `(est. ${formatPercent(row.coverage)}%)`;
     const words = [shownNumber(row), shownFlags(row), estimate, status + this.footnotes.marks(row)];
     return { text: words.filter(Boolean).join(" "), style: statusStyles[row.status] };
   }

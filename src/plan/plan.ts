@@ -114,7 +114,7 @@ function metricOf(
   seats: Map<string, Seat[]> | Absence,
   table: CounterTable,
 ): RunMetric {
-  const { name, unit, share, parent, kind, wholeCores, implied, formula } = metric;
+  const { name, unit, share, parent, kind, wholeCores, assumes, implied, formula } = metric;
   const label = {
     name,
     unit,
@@ -122,6 +122,7 @@ function metricOf(
     ...(parent !== undefined && { parent }),
     ...(kind !== undefined && { kind }),
     ...(wholeCores && { wholeCores }),
+    ...(assumes && { assumes }),
     ...(implied && { implied }),
   };
   if (!(seats instanceof Map)) return { ...label, formula: "", inputs: {}, absent: seats };

@@ -60,6 +60,7 @@ const metric = v.object({
   parent: maybe(text),
   kind: maybe(text),
   wholeCores: maybe(yesNo),
+  assumes: maybe(text),
   formula: text,
   inputs: dictionary(indexes),
   absent: maybe(why),

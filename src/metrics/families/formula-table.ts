@@ -19,6 +19,8 @@ export interface FormulaTable {
   readonly recorded?: true;
   /** Quantities that formulas share. Their names start with `_`, as no event's does. */
   readonly terms?: Readonly<Record<`_${string}`, string>>;
+  /** For terms that are estimates, what they take for granted. */
+  readonly assumptions?: Readonly<Record<`_${string}`, string>>;
   /** Of several formulas, the first that the machine can count is used. */
   readonly metrics?: Readonly<Partial<Record<PortableName, Recipe | readonly string[]>>>;
 }

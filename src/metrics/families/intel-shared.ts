@@ -36,11 +36,14 @@ export const flopsTo512Bits = {
 export const taskShareOfCore =
   "(1 + CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE / CPU_CLK_UNHALTED.REF_XCLK) / 2";
 
+export const evenSharing = "it takes a core to be shared evenly while both of its threads run";
+
 /**
  * Haswell to Cascade Lake issue four micro-operations a cycle, which two threads share. Whole
  * CPUs get half of their core's cycles each, which is right once siblings are added up.
  */
 export const fourWideTopdown = {
+  assumptions: { _task_share: evenSharing },
   terms: {
     _task_share: taskShareOfCore,
     _slots: `4 * (cycles if #smt_on == 0
