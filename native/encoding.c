@@ -41,7 +41,8 @@ uint8_t *block_encode(uint8_t *out, const struct block *block, const uint64_t *w
 }
 
 void chunk_seal(uint8_t *chunk, size_t bytes, struct chunk_head head) {
-  const uint8_t opening[8] = {0xf0, 'p', 'm', 'k', 'S', head.key ? KEY_CHUNK : 0, 0, 0};
+  const uint8_t type = head.marks ? 'M' : 'S';
+  const uint8_t opening[8] = {0xf0, 'p', 'm', 'k', type, head.key ? KEY_CHUNK : 0, 0, 0};
   const uint32_t length = (uint32_t)(bytes - CHUNK_HEAD_BYTES);
   const uint32_t payload_crc = crc32_of(chunk + CHUNK_HEAD_BYTES, length);
   memcpy(chunk, opening, 8);

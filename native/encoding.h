@@ -22,7 +22,8 @@ struct chunk_head {
   bool key;
   uint64_t first_sample;
   int64_t first_base_ns;
+  bool marks; /* it holds the marks of that sample, not samples */
 };
 
-/* Fills in the head at the start of a samples chunk of `bytes` bytes in all. */
+/* Fills in the head at the start of a chunk of `bytes` bytes in all. */
 void chunk_seal(uint8_t *chunk, size_t bytes, struct chunk_head head);

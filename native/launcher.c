@@ -5,10 +5,16 @@
  * becomes PROGRAM. If that fails it sends the errno back. Being tiny, it leaves the kernel next to
  * nothing to tear down on the command's account. On x86-64 and arm64 it uses no C library, so it
  * runs anywhere and LD_PRELOAD cannot reach it.
+ *
+ * pmukit-launcher --keep PIPE FOLDER ALIVE
+ *
+ * Waits for descriptor 0 to end, and then throws away what comes on descriptor 1, which is PIPE, for
+ * as long as the path ALIVE exists or anyone has PIPE open. Removes PIPE and its FOLDER.
  */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #if defined(__x86_64__)
 __asm__(".globl _start\n_start: mov %rsp, %rdi\n call from_stack");
@@ -38,8 +44,26 @@ static long call(long number, long a, long b, long c) {
 
 enum { CALLED_OFF = 125, NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
 
+static void drain(long fd) {
+  char discarded[4096];
+  while (call(SYS_read, fd, (long)discarded, sizeof discarded) > 0) continue;
+}
+
+static int keep(const char *pipe, const char *folder, const char *alive) {
+  const struct timespec nap = {0, 20000000};
+  drain(0);
+  for (drain(1); call(SYS_faccessat, AT_FDCWD, (long)alive, F_OK) != -ENOENT; drain(1)) {
+    call(SYS_nanosleep, (long)&nap, 0, 0);
+  }
+  call(SYS_unlinkat, AT_FDCWD, (long)pipe, 0);
+  call(SYS_unlinkat, AT_FDCWD, (long)folder, AT_REMOVEDIR);
+  drain(1);
+  return 0;
+}
+
 static int launch(long argc, char **argv, char **environment) {
   if (argc < 4) return CALLED_OFF;
+  if (argv[1][0] == '-') return argc == 5 ? keep(argv[2], argv[3], argv[4]) : CALLED_OFF;
   long gate = 0;
   for (const char *digit = argv[1]; *digit; digit++) gate = gate * 10 + (*digit - '0');
 

@@ -8,6 +8,7 @@ enum {
   MIN_RING_PIECES = 4,
   MAX_RING_BYTES = 32 << 20, /* all lanes together */
   TYPICAL_WORD_BYTES = 4,
+  MAX_NOTE_BYTES = sizeof(struct note) + MAX_MARK_BYTES,
 };
 
 /* How long a caller waits for a lane to be given its CPU before moving it to another. */
@@ -66,7 +67,9 @@ static int sampler_allocate(struct sampler *sampler, const struct sampler_config
   }
   sampler->chunk_capacity = CHUNK_HEAD_BYTES + CHUNK_TARGET_BYTES + sampler->max_sample_bytes;
   sampler->chunk = malloc(sampler->chunk_capacity);
-  return sampler->chunk ? 0 : -ENOMEM;
+  sampler->notes.size = 4 * MAX_NOTE_BYTES;
+  sampler->notes.bytes = malloc(sampler->notes.size);
+  return sampler->chunk && sampler->notes.bytes ? 0 : -ENOMEM;
 }
 
 static int sampler_start_threads(struct sampler *sampler) {
@@ -88,6 +91,7 @@ int sampler_create(const struct sampler_config *config, struct sampler **created
   }
   struct sampler *sampler = calloc(1, sizeof *sampler);
   if (!sampler) return -ENOMEM;
+  sampler->asking = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   int error = sampler_allocate(sampler, config);
   if (!error) error = sampler_start_threads(sampler);
   if (error) sampler_destroy(sampler);
@@ -108,10 +112,22 @@ static void await_lane(struct sampler *sampler, const struct lane *lane) {
   }
 }
 
-bool sampler_sample(struct sampler *sampler, struct demand demand) {
+/* Leaves a demand's marks for the writer. As in the lanes, room is kept for those of the last. */
+static bool leave_note(struct sampler *sampler, struct demand demand) {
+  const size_t room = sampler->notes.size - ring_used(&sampler->notes);
+  if (room < (demand.kind == DEMAND_LAST_SAMPLE ? 1u : 2u) * MAX_NOTE_BYTES) return false;
+  const struct note note = {sampler->samples_demanded + 1, demand.mark_bytes};
+  ring_put(&sampler->notes, (const uint8_t *)&note, sizeof note);
+  ring_put(&sampler->notes, (const uint8_t *)demand.marks, note.bytes);
+  return true;
+}
+
+static bool meet_demand(struct sampler *sampler, struct demand demand) {
   for (size_t i = 0; i < sampler->lane_count && demand.kind == DEMAND_SAMPLE; i++) {
     if (!lane_has_room(&sampler->lanes[i])) return false;
   }
+  if (demand.mark_bytes && !leave_note(sampler, demand)) return false;
+  sampler->samples_demanded += demand.kind != DEMAND_UPKEEP;
   sampler->demand = demand;
   sampler->demand_ns = pass_now((struct pass){sampler->config.origin_ns, demand.fixed_ns, 0});
   if (sampler->demands == 0) sampler->start_ns = sampler->demand_ns;
@@ -120,6 +136,13 @@ bool sampler_sample(struct sampler *sampler, struct demand demand) {
   for (size_t i = 0; i < sampler->lane_count; i++) await_lane(sampler, &sampler->lanes[i]);
   if (demand.kind == DEMAND_SAMPLE && demand.tick == 0) bell_ring(&sampler->writer_wake);
   return true;
+}
+
+bool sampler_sample(struct sampler *sampler, struct demand demand) {
+  pthread_mutex_lock(&sampler->asking);
+  const bool met = meet_demand(sampler, demand);
+  pthread_mutex_unlock(&sampler->asking);
+  return met;
 }
 
 void sampler_abandon(struct sampler *sampler) {
@@ -142,6 +165,7 @@ void sampler_destroy(struct sampler *sampler) {
     free(lane->last_words);
   }
   free(sampler->lanes);
+  free(sampler->notes.bytes);
   free(sampler->chunk);
   free(sampler);
 }

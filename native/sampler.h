@@ -27,11 +27,15 @@ struct sampler_config {
   struct sink sink;
 };
 
+enum { MAX_MARK_BYTES = 64 << 10 };
+
 struct demand {
   uint64_t tick;    /* the deadline that it stands for on a simulated clock, or 0 */
   int64_t fixed_ns; /* this and `turn` are as in struct pass */
   enum { DEMAND_SAMPLE, DEMAND_LAST_SAMPLE, DEMAND_UPKEEP } kind;
   int64_t turn; /* of upkeep; it holds until the next */
+  const char *marks; /* lines for a chunk of their own, which follows that of the sample */
+  size_t mark_bytes; /* at most MAX_MARK_BYTES */
 };
 
 struct sampler;
@@ -41,7 +45,7 @@ int sampler_create(const struct sampler_config *config, struct sampler **created
 
 /*
  * Has every lane take a sample, or do its upkeep, now, and returns when they have. False, with nothing done, if the
- * sink is too far behind; there is always room for the last sample. For one caller at a time.
+ * sink is too far behind; there is always room for the last sample.
  */
 bool sampler_sample(struct sampler *sampler, struct demand demand);
 

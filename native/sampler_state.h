@@ -17,6 +17,12 @@ struct piece {
   size_t bytes;
 };
 
+/* Stands before the marks of a sample that was asked for. */
+struct note {
+  uint64_t demands; /* as in its pieces */
+  size_t bytes;
+};
+
 struct lane {
   _Alignas(128) struct sampler *sampler; /* aligned so that no two lanes share a cache line */
   const struct block *blocks;
@@ -48,6 +54,10 @@ struct sampler {
   size_t lane_count;
   size_t lanes_started;
   cpu_set_t allowed_cpus[MAX_CPUS / CPU_SETSIZE];
+
+  pthread_mutex_t asking; /* held by the one caller whose demand is being met */
+  uint64_t samples_demanded;
+  struct ring notes;
 
   /* Written before `demands` is raised, and not again until every lane has met that demand. */
   struct demand demand;

@@ -70,7 +70,7 @@ static void writer_append(struct writer *writer, const struct piece *sample) {
     writer_flush(writer);
   }
   if (writer->chunk_bytes == 0) {
-    writer->head = (struct chunk_head){is_key, writer->samples, sample->base_ns};
+    writer->head = (struct chunk_head){is_key, writer->samples, sample->base_ns, false};
     writer->chunk_bytes = CHUNK_HEAD_BYTES;
   }
   uint8_t *out = sampler->chunk + writer->chunk_bytes;
@@ -78,6 +78,21 @@ static void writer_append(struct writer *writer, const struct piece *sample) {
   for (size_t i = 0; i < sampler->lane_count; i++) out = lane_take(&sampler->lanes[i], sample, out);
   writer->chunk_bytes = (size_t)(out - sampler->chunk);
   writer->samples++;
+}
+
+/* Marks follow the chunk that their sample ends. A note is whole before its sample is taken. */
+static void writer_append_marks(struct writer *writer, const struct piece *sample) {
+  struct sampler *sampler = writer->sampler;
+  struct note note;
+  if (ring_used(&sampler->notes) < sizeof note) return;
+  ring_peek(&sampler->notes, 0, &note, sizeof note);
+  if (note.demands > sample->demands) return;
+  writer_flush(writer);
+  ring_peek(&sampler->notes, sizeof note, sampler->chunk + CHUNK_HEAD_BYTES, note.bytes);
+  ring_drop(&sampler->notes, sizeof note + note.bytes);
+  writer->head = (struct chunk_head){false, writer->samples - 1, sample->base_ns, true};
+  writer->chunk_bytes = CHUNK_HEAD_BYTES + note.bytes;
+  writer_flush(writer);
 }
 
 static void unpin_starved_lanes(const struct sampler *sampler) {
@@ -99,7 +114,10 @@ void *writer_run(void *argument) {
     const uint64_t samples_before = writer.samples;
     struct piece sample = {0};
     enum supply supply;
-    while ((supply = find_oldest(sampler, &sample)) == SAMPLE_READY) writer_append(&writer, &sample);
+    while ((supply = find_oldest(sampler, &sample)) == SAMPLE_READY) {
+      writer_append(&writer, &sample);
+      writer_append_marks(&writer, &sample);
+    }
     writer_flush(&writer);
     if (supply == ALL_TAKEN) break;
 

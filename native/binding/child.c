@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../keeper.h"
 #include "../threads.h"
 #include "exports.h"
 
@@ -145,4 +146,22 @@ napi_value bind_child_call_off(napi_env env, napi_callback_info info) {
 napi_value bind_child_interruption(napi_env env, napi_callback_info info) {
   const struct call call = call_begin(env, info);
   return call_return(&call, child_interruption());
+}
+
+/* keeperMakePipe(path), with the path as a list of one string: a descriptor, or a negative errno. */
+napi_value bind_keeper_make_pipe(napi_env env, napi_callback_info info) {
+  struct call call = call_begin(env, info);
+  char **path = call_strings(&call, 0, 1);
+  napi_value result = call.failed ? NULL : call_return(&call, keeper_make_pipe(path[0]));
+  free(path);
+  return result;
+}
+
+/* keeperStart(argv): a descriptor to close when the keeper is to take over, or a negative errno. */
+napi_value bind_keeper_start(napi_env env, napi_callback_info info) {
+  struct call call = call_begin(env, info);
+  char **argv = call_strings(&call, 0, 5);
+  napi_value result = call.failed ? NULL : call_return(&call, keeper_start(argv, argv[2]));
+  free(argv);
+  return result;
 }

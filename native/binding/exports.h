@@ -13,6 +13,10 @@
   X("readerClose", bind_reader_close) \
   X("samplerCreate", bind_sampler_create) \
   X("samplerSample", bind_sampler_sample) \
+  X("samplerFollowMarks", bind_sampler_follow_marks) \
+  X("samplerTakeMarks", bind_sampler_take_marks) \
+  X("keeperMakePipe", bind_keeper_make_pipe) \
+  X("keeperStart", bind_keeper_start) \
   X("childSpawn", bind_child_spawn) \
   X("childRelease", bind_child_release) \
   X("childCallOff", bind_child_call_off) \

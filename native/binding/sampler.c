@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../marks.h"
 #include "blocks.h"
 #include "exports.h"
 
@@ -17,6 +18,8 @@ enum { CHUNKS_IN_FLIGHT = 4 };
 
 struct binding {
   struct sampler *sampler; /* NULL once it has ended */
+  struct marks *marks;     /* NULL unless they are followed */
+  bool watches_marks;
   struct blocks blocks;
   napi_threadsafe_function notify;
   int fd;
@@ -68,6 +71,8 @@ static void binding_release(napi_env env, void *data, void *hint) {
 
 static void binding_stop(struct binding *binding) {
   binding->closing = true;
+  if (binding->marks) marks_destroy(binding->marks);
+  binding->marks = NULL;
   if (binding->sampler) sampler_destroy(binding->sampler);
   binding->sampler = NULL;
   blocks_free(&binding->blocks);
@@ -155,5 +160,32 @@ napi_value bind_sampler_sample(napi_env env, napi_callback_info info) {
       .turn = call_integer(&call, 4, BETWEEN_TURNS, MAX_SAFE_INTEGER),
   };
   if (call.failed) return NULL;
+  if (binding->marks && demand.kind == DEMAND_LAST_SAMPLE) {
+    marks_finish(binding->marks, demand);
+    marks_destroy(binding->marks);
+    binding->marks = NULL;
+    return call_return(&call, true);
+  }
   return call_return(&call, !binding->sampler || sampler_sample(binding->sampler, demand));
+}
+
+/* samplerFollowMarks(handle, pipe, watch): 0, or a negative errno. */
+napi_value bind_sampler_follow_marks(napi_env env, napi_callback_info info) {
+  struct call call = call_begin(env, info);
+  struct binding *binding = call_handle(&call, 0, &TAG);
+  const int pipe = (int)call_integer(&call, 1, 0, INT32_MAX);
+  const bool watch = call_integer(&call, 2, 0, 1);
+  if (call.failed) return NULL;
+  if (!binding->sampler || binding->marks) return call_return(&call, -EINVAL);
+  binding->watches_marks = watch;
+  return call_return(&call, marks_create(binding->sampler, pipe, watch, &binding->marks));
+}
+
+/* samplerTakeMarks(handle, fixedNs): for marks that no thread watches. */
+napi_value bind_sampler_take_marks(napi_env env, napi_callback_info info) {
+  struct call call = call_begin(env, info);
+  struct binding *binding = call_handle(&call, 0, &TAG);
+  const int64_t fixed_ns = call_integer(&call, 1, -1, MAX_TIME_NS);
+  if (!call.failed && binding->marks && !binding->watches_marks) marks_take(binding->marks, fixed_ns);
+  return NULL;
 }

@@ -29,6 +29,7 @@ const rules: Readonly<Record<Level, LevelRule>> = {
   channel: { within: ["socket", "die", "controller"], coarser: "controller", remedy: ofMemory },
   thread: { coarser: "host", remedy: "Watch a running process or threads, with -p or -t." },
   cgroup: { coarser: "host", remedy: "Watch cgroups, with -G." },
+  region: { coarser: undefined, remedy: "" },
 };
 
 /** Every level, coarse ones first. */
@@ -56,10 +57,11 @@ export function comparePlaces(a: Place, b: Place): number {
   return 0;
 }
 
-/** Refuses a level that no series has, or falls back to. A run is always on some host. */
+/** Refuses a level that no series has, or falls back to. A run is always on some host, and
+ * regions come from marks. */
 export function checkLevel(layout: Layout, per: Level | undefined): void {
   const places = [...layout.blocks, ...layout.holes].map(({ place }) => place);
-  if (per === undefined || per === "host" || places.length === 0) return;
+  if (per === undefined || per === "host" || per === "region" || places.length === 0) return;
   const known = allLevels().filter((level) => places.some((place) => place[level] !== undefined));
   // Memory controllers under sub-NUMA clustering have no node. They are shown per socket.
   if (known.includes(per) || (per === "node" && known.includes("socket"))) return;

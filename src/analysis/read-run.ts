@@ -2,6 +2,7 @@ import type { Frame } from "../model/frame.js";
 import type { Level } from "../model/place.js";
 import type { Run, RunEntry, Window } from "../model/run.js";
 import { checkLevel } from "./levels.js";
+import { Marks } from "./marks.js";
 import type { Sums } from "./sum.js";
 import { summarise } from "./summarise.js";
 import type { Damage, Interval, Totals } from "./summary.js";
@@ -20,6 +21,7 @@ export class Condition {
   samples = 0;
   complete = false;
   readonly damage: Damage[] = [];
+  readonly marks = new Marks();
   private readonly onDamage: ((damage: Damage) => void) | undefined;
 
   constructor(onDamage?: (damage: Damage) => void) {
@@ -29,6 +31,7 @@ export class Condition {
   note(entry: RunEntry): void {
     if (entry.type === "frame") this.samples++;
     else if (entry.type === "end") this.complete = true;
+    else if (entry.type === "mark") this.marks.take(entry.line);
     else {
       const damage = { offset: entry.offset, bytes: entry.bytes };
       this.damage.push(damage);
@@ -50,18 +53,27 @@ function frameReader({ per, condition }: ReadOptions): (entry: RunEntry) => Fram
   };
 }
 
-export async function totalSums(run: Run, options: ReadOptions): Promise<Sums> {
+/** `also` is shown every entry on the way. */
+export async function totalSums(
+  run: Run,
+  options: ReadOptions,
+  also?: { note(entry: RunEntry): void },
+): Promise<Sums> {
   const [tally, frameIn] = [new Tally(run.header), frameReader(options)];
   for await (const entry of clip(run, options.window).entries()) {
     const frame = frameIn(entry);
     if (frame) tally.add(frame);
+    also?.note(entry);
   }
   return tally.sums();
 }
 
 export async function totals(run: Run, options: ReadOptions = {}): Promise<Totals> {
   const { condition = new Condition() } = options;
-  const summary = summarise(await totalSums(run, { ...options, condition }), options.per);
+  const regions =
+    options.per === "region" && new (await import("./region-tally.js")).RegionTally(run.header);
+  const sums = await totalSums(run, { ...options, condition }, regions || undefined);
+  const summary = regions ? regions.summary(sums) : summarise(sums, options.per);
   return { ...summary, complete: condition.complete, damage: condition.damage };
 }
 
@@ -89,7 +101,22 @@ export async function* intervalSums(
 }
 
 export async function* intervals(run: Run, options: ReadOptions = {}): AsyncIterable<Interval> {
+  if (options.per === "region") return yield* regionIntervals(run, options);
   for await (const [sums, time] of intervalSums(run, options)) {
     yield { time, ...summarise(sums, options.per) };
+  }
+}
+
+/** Every mark has a sample, so an interval lies wholly inside a region or wholly outside it. */
+async function* regionIntervals(run: Run, options: ReadOptions): AsyncIterable<Interval> {
+  const { condition = new Condition() } = options;
+  for await (const [sums, time] of intervalSums(run, { ...options, condition })) {
+    const open = condition.marks.open();
+    if (open.length === 0) continue;
+    const summary = summarise(sums);
+    const values = summary.values.flatMap((row) =>
+      open.map((region) => ({ ...row, where: { ...row.where, region } })),
+    );
+    yield { time, ...summary, values };
   }
 }

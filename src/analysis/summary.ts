@@ -63,7 +63,18 @@ export interface Damage {
   readonly bytes: number;
 }
 
+/** How often a region was passed through, and for how long in all. */
+export interface RegionExtent {
+  readonly name: string;
+  readonly passes: number;
+  readonly seconds: number;
+  /** It was still open when the run ended. */
+  readonly unfinished: boolean;
+}
+
 export interface Totals extends Summary {
+  /** Present if the values are split by region; in the order in which they first began. */
+  readonly regions?: readonly RegionExtent[];
   /** False for a run that was cut off. */
   readonly complete: boolean;
   readonly damage?: readonly Damage[];

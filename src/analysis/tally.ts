@@ -26,6 +26,8 @@ export class Tally {
   private doubts: Doubts | undefined;
 
   private startNs: number | undefined;
+  /** The time that was added up before the last pause. */
+  private earlierNs = 0;
   private lastNs = 0;
   private lastSample = 0;
   private lastTick: number | undefined;
@@ -58,6 +60,7 @@ export class Tally {
   restart(): void {
     if (!this.layout) return;
     this.startNs = this.lastNs;
+    this.earlierNs = 0;
     this.samples = 1;
     this.missedSamples = 0;
     for (const track of this.current) track.restart();
@@ -67,10 +70,17 @@ export class Tally {
     this.noteHoles(this.layout);
   }
 
+  /** Keeps the sums, but leaves out all from the last frame to the next, which is a new baseline. */
+  pause(): void {
+    this.earlierNs += this.lastNs - (this.startNs ?? this.lastNs);
+    this.startNs = this.lastTick = undefined;
+    for (const track of this.current) track.pause();
+  }
+
   /** The sums so far. Later frames do not change them. */
   sums(): Sums {
     const { header, samples, missedSamples } = this;
-    const windowNs = this.lastNs - (this.startNs ?? this.lastNs);
+    const windowNs = this.earlierNs + this.lastNs - (this.startNs ?? this.lastNs);
     const [tracks, holes] = [[...this.ended, ...this.current], [...this.holes.values()]];
     this.sites ??= [
       ...tracks.flatMap(({ block: { counters, place } }) =>

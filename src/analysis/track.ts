@@ -60,6 +60,12 @@ export class Track implements Step {
     for (const series of this.series) series.restart();
   }
 
+  /** Keeps the sums, but counts nothing up to the next reading. */
+  pause(): void {
+    this.gap ??= this.unread;
+    this.lastFrameNs = Number.NaN;
+  }
+
   /** Works out the step's times. All blocks do this before any counts, which need their partners'. */
   time(halves: Int32Array, moment: Moment): void {
     this.state = halves[this.at + 2 * blockWord.state] as number;

@@ -1,5 +1,6 @@
 import type { Frame } from "../model/frame.js";
 import type { Run, RunEntry, Window } from "../model/run.js";
+import { WindowMarks } from "./window-marks.js";
 
 /** Decides, frame by frame, what lies in a window. A time stands for the sample nearest to it. */
 class Edges {
@@ -32,6 +33,11 @@ class Edges {
     return timeNs <= toNs || timeNs - toNs < toNs - lastNs ? [...inside, frame] : inside;
   }
 
+  /** Whether no frame after this one, the latest to be offered, can be inside. */
+  isPassedBy({ sample }: Frame): boolean {
+    return sample > this.window.toSample || (this.lastNs ?? 0) > this.window.toNs;
+  }
+
   private hold(frame: Frame): void {
     const held = this.candidate?.words;
     const words = held?.length === frame.words.length ? held : frame.words.slice();
@@ -46,16 +52,24 @@ export function clip(run: Run, window: Window = {}, onOrigin?: (timeNs: number) 
     header: run.header,
     async *entries(): AsyncIterable<RunEntry> {
       const edges = new Edges(window);
+      const marks = Object.keys(window).length > 0 ? new WindowMarks() : undefined;
       let first = true;
       for await (const entry of run.entries(window)) {
         if (entry.type !== "frame") {
-          yield entry;
+          if (entry.type === "end") yield* marks?.rest() ?? [];
+          if (entry.type === "mark" && marks) marks.take(entry.line);
+          else yield entry;
           continue;
         }
         if (first) onOrigin?.(entry.frame.timeNs);
         first = false;
-        for (const frame of edges.admit(entry.frame)) yield { type: "frame", frame };
+        for (const frame of edges.admit(entry.frame)) {
+          for (const mark of marks?.beforeFrame() ?? []) yield mark;
+          yield { type: "frame", frame };
+        }
+        if (marks && edges.isPassedBy(entry.frame)) yield* marks.cut();
       }
+      yield* marks?.rest() ?? [];
     },
   };
 }

@@ -1,5 +1,6 @@
 import type { Site } from "../analysis/buckets.js";
 import { allLevels, comparePlaces, whereAt } from "../analysis/levels.js";
+import type { RegionSums } from "../analysis/region-tally.js";
 import type { Term } from "../analysis/series.js";
 import type { Sums } from "../analysis/sum.js";
 import { summarise } from "../analysis/summarise.js";
@@ -31,9 +32,11 @@ class SummedCounts implements Counts {
   readonly simulated: boolean;
   readonly location: Place;
   readonly #sums: Sums;
+  readonly #regions: readonly RegionSums[];
   #known: readonly Row[] | undefined;
 
-  constructor(sums: Sums, location: Place) {
+  constructor(sums: Sums, location: Place, regions: readonly RegionSums[] = []) {
+    this.#regions = regions;
     this.seconds = sums.seconds;
     this.simulated = sums.header.simulated !== undefined;
     this.location = location;
@@ -60,6 +63,9 @@ class SummedCounts implements Counts {
     if (!allLevels().includes(level)) {
       const remedy = didYouMean(String(level), allLevels(), `Use ${allLevels().join(", ")}.`);
       throw badInput(`There is no level "${level}".`, remedy);
+    }
+    if (level === "region") {
+      return this.#regions.map(({ name, sums }) => new SummedCounts(sums, { region: name }));
     }
     const { sites, terms, header } = this.#sums;
     const parts = new Map<string, { where: Place; sites: Site[]; terms: Term[] }>();
@@ -96,6 +102,6 @@ class SummedCounts implements Counts {
 }
 
 /** The public face of `tally.sums()`. */
-export function makeCounts(sums: Sums): Counts {
-  return new SummedCounts(sums, {});
+export function makeCounts(sums: Sums, regions?: readonly RegionSums[]): Counts {
+  return new SummedCounts(sums, {}, regions);
 }

@@ -1,4 +1,5 @@
 import { Condition, intervalSums, totalSums } from "../analysis/read-run.js";
+import { RegionTally } from "../analysis/region-tally.js";
 import { badInput } from "../errors/pmu-error.js";
 import type { Ending, Run } from "../model/run.js";
 import type { Counts } from "./counts.js";
@@ -50,7 +51,7 @@ export interface Recording {
   /** The names of what was recorded. */
   readonly events: readonly string[];
   readonly metrics: readonly string[];
-  /** Adds it up. */
+  /** Adds it up. `by("region")` on the result gives the regions that the command marked. */
   totals(options?: RecordingOptions): Promise<Counts>;
   /** The counts from each sample to the next. `time` is in seconds, from the first to that next. */
   intervals(options?: RecordingOptions): AsyncIterable<{ time: number; counts: Counts }>;
@@ -101,9 +102,11 @@ export async function openRecording(
     metrics: [...new Set(metrics.map(({ name }) => name))],
     async totals(options = {}) {
       const [window, condition] = [parseWindow(options), new Condition(options.onDamage)];
-      const sums = await totalSums(await select(run, options), { window, condition });
+      const part = await select(run, options);
+      const regions = new RegionTally(part.header);
+      const sums = await totalSums(part, { window, condition }, regions);
       checkWindow(path, window, condition.samples);
-      return makeCounts(sums);
+      return makeCounts(sums, regions.sums());
     },
     async *intervals(options = {}) {
       const [window, condition] = [parseWindow(options), new Condition(options.onDamage)];

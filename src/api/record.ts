@@ -16,7 +16,10 @@ export interface RecordOptions extends CountOptions {
   /** Time between samples: `"10ms"`, or a number of milliseconds. Default: 1 s. */
   readonly interval?: string | number | undefined;
   readonly duration?: string | number | undefined;
-  /** A program and its arguments, to start. It is the default target; otherwise the machine is. */
+  /**
+   * A program and its arguments, to start. It is the default target; otherwise the machine is. It
+   * can mark regions by writing `begin NAME` and `end NAME` to the pipe in `PMUKIT_MARKS`.
+   */
   readonly command?: readonly string[] | undefined;
   /** Work to do once sampling has begun. Sampling goes on even if it blocks the event loop. */
   readonly during?: (() => unknown) | undefined;
@@ -78,6 +81,7 @@ export async function record(options: RecordOptions): Promise<Recorded> {
     session = new Session(system, plan, {
       ...schedule,
       launch,
+      marks: true,
       signal,
       strict,
       realTime: !!during,

@@ -36,7 +36,10 @@ export const flags = {
   },
   duration: { value: "TIME", help: "Stop counting after this long: 30s, 2m, 1h" },
   repeat: { short: "r", value: "N", help: "Run N times, and show the mean and spread" },
-  per: { value: "LEVEL", help: "Split by cpu, core, kind, socket, node, unit, thread or cgroup" },
+  per: {
+    value: "LEVEL",
+    help: "Split by cpu, core, kind, socket, node, unit, thread, cgroup or region",
+  },
 
   from: { value: "TIME", help: "Start this long after the first sample" },
   to: { value: "TIME", help: "End this long after the first sample" },

@@ -80,6 +80,7 @@ export function reviewInput({ path, run, window, condition }: Input): void {
     warn(`${path} is damaged: ${bytes}${places}, ${from}, could not be read. The rest is used.`);
   }
   if (!complete) warn(`${path} was cut off, or is still being written. All that it holds is used.`);
+  for (const problem of condition.marks.problems()) warn(`${path}: ${problem}`);
   checkWindow(path, window, samples);
   if (samples < 2) warn(`${path} holds ${formatCount(samples, "sample")}, and counting takes two.`);
 }

@@ -43,6 +43,7 @@ function stopSignal(): AbortSignal {
 export async function prepareJob(
   { flags, operands }: Invocation,
   interval: string | undefined = flags.interval,
+  marks = false,
 ): Promise<Job> {
   const { duration, strict } = flags;
   const launch =
@@ -57,7 +58,7 @@ export async function prepareJob(
   const prepared = await prepare(countOptions(flags), launch ? "command" : "system");
   for (const note of prepared.plan.notes ?? []) warn(note);
   const signal = launch ? undefined : stopSignal();
-  return { ...prepared, options: { ...schedule, launch, signal, strict } };
+  return { ...prepared, options: { ...schedule, launch, marks, signal, strict } };
 }
 
 /**

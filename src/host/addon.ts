@@ -33,6 +33,10 @@ export interface Addon {
     notify: (chunkOrEnd: Uint8Array | number) => void,
   ): Handle | number;
   samplerSample(sampler: Handle, tick: number, fixedNs: number, kind: number, turn: number): number;
+  samplerFollowMarks(sampler: Handle, pipe: number, watch: number): number;
+  samplerTakeMarks(sampler: Handle, fixedNs: number): void;
+  keeperMakePipe(path: Uint8Array): number;
+  keeperStart(argv: Uint8Array): number;
   childSpawn(
     argv: Uint8Array,
     environment: Uint8Array,

@@ -2,7 +2,13 @@ import { accessSync, constants, statSync } from "node:fs";
 import { systemCode } from "../errors/file-error.js";
 import { badInput, PmuError } from "../errors/pmu-error.js";
 import { addon, errnoName, nativeFile } from "./addon.js";
-import { currentEnvironment, originalArguments, originalEnvironment } from "./inheritance.js";
+import {
+  currentEnvironment,
+  originalArguments,
+  originalEnvironment,
+  type Variable,
+  withVariable,
+} from "./inheritance.js";
 
 /** A command to start. */
 export interface Launch {
@@ -67,7 +73,7 @@ function canSee(path: string): boolean {
 }
 
 /** Starts the launcher, which holds the command back until counters are attached. */
-export function spawnChild({ command, standIn }: Launch): Child {
+export function spawnChild({ command, standIn }: Launch, variable?: Variable): Child {
   const [name = ""] = command;
   if (command.some((word) => word.includes("\0"))) {
     throw badInput("An argument of the command holds a NUL character.", "Leave it out.");
@@ -77,13 +83,14 @@ export function spawnChild({ command, standIn }: Launch): Child {
     ...[launcher, "", findProgram(name)].map((word) => Buffer.from(word)),
     ...(standIn ? originalArguments(command) : command.map((word) => Buffer.from(word))),
   ];
+  const environment = standIn ? originalEnvironment() : currentEnvironment();
   let onExit: (status: number) => void = () => {};
   const exited = new Promise<number>((resolve) => {
     onExit = resolve;
   });
   const handle = addon().childSpawn(
     Buffer.concat(words.flatMap((word) => [word, new Uint8Array(1)])),
-    standIn ? originalEnvironment() : currentEnvironment(),
+    variable ? withVariable(environment, variable) : environment,
     Int32Array.from(standIn?.descriptors ?? [0, 1, 2]),
     standIn ? 1 : 0,
     onExit,

@@ -45,3 +45,12 @@ export function currentEnvironment(): Uint8Array {
   const pairs = Object.entries(process.env).map(([name, value]) => `${name}=${value}\0`);
   return Buffer.from(pairs.join(""));
 }
+
+export type Variable = readonly [name: string, value: string];
+
+/** An environment with one variable set. The others keep their bytes. */
+export function withVariable(environment: Uint8Array, [name, value]: Variable): Uint8Array {
+  const pairs = Buffer.from(environment).toString("latin1").split("\0").slice(0, -1);
+  const others = pairs.filter((pair) => !pair.startsWith(`${name}=`)).map((pair) => `${pair}\0`);
+  return Buffer.concat([Buffer.from(others.join(""), "latin1"), Buffer.from(`${name}=${value}\0`)]);
+}

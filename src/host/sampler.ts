@@ -71,6 +71,18 @@ export class NativeSampler implements KeepsUp {
     return addon().samplerSample(this.#handle, tick, timeNs, kind, 0) === 1;
   }
 
+  /**
+   * Takes a sample for the lines that come on a pipe: at once with `watch`, and otherwise when
+   * `takeMarks` is called. False if the thread or the descriptors for that cannot be had.
+   */
+  followMarks(pipe: number, watch: boolean): boolean {
+    return addon().samplerFollowMarks(this.#handle, pipe, watch ? 1 : 0) === 0;
+  }
+
+  takeMarks(timeNs: number): void {
+    addon().samplerTakeMarks(this.#handle, timeNs);
+  }
+
   keepUp(turn: number, timeNs = -1): void {
     addon().samplerSample(this.#handle, 0, timeNs, demandKind.upkeep, turn);
   }

@@ -22,6 +22,8 @@ export interface Place {
   /** Thread id. Threads and processes that it starts later are counted with it. */
   readonly thread?: number;
   readonly cgroup?: string;
+  /** A stretch of time that the command marked. Results have it; series do not. */
+  readonly region?: string;
 }
 
 /** A level by which results can be split. */

@@ -143,6 +143,8 @@ export interface Ending {
 /** What a run consists of, in order of time. */
 export type RunEntry =
   | { readonly type: "frame"; readonly frame: Frame }
+  /** A line that the command wrote, such as `begin solve`. The frame before it was taken for it. */
+  | { readonly type: "mark"; readonly line: string }
   /** Part of a file could not be read. Frames after it are sound, and their counts cumulative. */
   | { readonly type: "damage"; readonly offset: number; readonly bytes: number }
   | { readonly type: "end"; readonly ending: Ending };

@@ -14,7 +14,8 @@ export type MissingReason =
   "no-pmu" | "unsupported" | "not-permitted" | "not-counted" | "offline" | "disturbed";
 
 /** Why a value is `missing`, `partial` or `suspect`. Later releases may add reasons to the last two. */
-export type Reason = MissingReason | "user-mode-only" | "missed-sample" | "implausible";
+export type Reason =
+  MissingReason | "user-mode-only" | "missed-sample" | "implausible" | "unfinished";
 
 /** One count or metric, with how far it can be trusted. */
 export interface Value {

@@ -28,8 +28,8 @@ export function createFormat(header: RunHeader): Format {
       return `{${members({ ...run, time: interval.time })},${extent(interval)},"values":[${values}]}\n`;
     },
     totals(totals) {
-      const { complete, damage } = totals;
-      const condition = members({ complete, damage: damage?.length ? damage : undefined });
+      const { complete, damage, regions } = totals;
+      const condition = members({ complete, damage: damage?.length ? damage : undefined, regions });
       const values = totals.values.map((row) => `\n  ${rowJson(row)}`).join(",");
       return `{${members(run)},${extent(totals)},${condition},"values":[${values}\n]}\n`;
     },

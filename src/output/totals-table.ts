@@ -48,6 +48,15 @@ function depthOf(row: Row, parents: ReadonlyMap<string, string | undefined>): nu
   return depth;
 }
 
+function regionRows({ regions = [] }: Totals): TableRow[] {
+  return regions.map(({ name, passes, seconds, unfinished }) => [
+    { text: name, style: "bold" },
+    formatCount(passes, "time"),
+    formatSeconds(seconds),
+    { text: unfinished ? "unfinished" : "", style: "yellow" },
+  ]);
+}
+
 export async function totalsTable(
   header: RunHeader,
   totals: Totals,
@@ -78,6 +87,11 @@ export async function totalsTable(
   const columns: Column[] = [{ gap: 2 }, {}, { align: "right" }, { gap: 1 }, {}, {}];
   const parts = [
     titleLine(header, facts(totals), options),
+    await renderTable(
+      [{ gap: 2 }, { align: "right" }, { align: "right" }, {}],
+      regionRows(totals),
+      options,
+    ),
     await renderTable(columns, rows, options),
     footnotes.take(options),
   ];

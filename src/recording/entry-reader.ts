@@ -1,14 +1,15 @@
 import type { Frame } from "../model/frame.js";
 import type { Ending, RunEntry, RunHeader, Window } from "../model/run.js";
 import type { Chunk, ChunkFile } from "./chunk-file.js";
+import { decodeMarks } from "./mark-chunk.js";
 import { SampleDecoder } from "./sample-decoder.js";
 import type { JsonChunks } from "./schema.js";
 import { MalformedSamples } from "./varint.js";
 
 /**
  * One pass over the chunks that follow a recording's header. Whatever the window, it gives the
- * run's first frame, from which times are counted, a frame on either side of the window, and the
- * ending.
+ * run's first frame, from which times are counted, a frame on either side of the window, every
+ * mark up to there, and the ending.
  */
 export class EntryReader {
   private readonly file: ChunkFile;
@@ -45,14 +46,17 @@ export class EntryReader {
       }
       offset = chunk.end;
       if (this.ending) {
-        if ("HLSE".includes(chunk.type)) this.lose(chunk.offset);
-      } else if (chunk.type === "L") await this.readLayout(chunk);
+        if ("HLSME".includes(chunk.type)) this.lose(chunk.offset);
+      } else if (chunk.type === "M") yield* await this.readMarks(chunk);
+      else if (chunk.type === "L") await this.readLayout(chunk);
       else if (chunk.type === "E") yield* await this.readEnding(chunk);
       else if (chunk.type === "S" && !this.pastWindow) {
         for (const entry of this.samples(chunk, await this.file.payload(chunk))) yield entry;
         if (!sought && this.originNs !== undefined) {
           sought = true;
-          offset = await this.seek(offset);
+          const { key, marked } = await this.seek(offset);
+          if (marked) yield* this.marksBetween(offset, key);
+          offset = key;
         }
       }
     }
@@ -79,6 +83,24 @@ export class EntryReader {
     this.layout = decoder && { number: chunk.layoutNumber, decoder };
     this.nextSample = undefined;
     if (!payload) this.lose(chunk.offset);
+  }
+
+  /** Samples do not depend on marks, so they go on after damaged ones. */
+  private async readMarks(chunk: Chunk): Promise<Iterable<RunEntry>> {
+    if (this.pastWindow) return [];
+    const payload = await this.file.payload(chunk);
+    if (!payload) this.damagedFrom ??= chunk.offset;
+    return payload ? decodeMarks(payload) : [];
+  }
+
+  /** The marks before a window tell which regions are open at its start. */
+  private async *marksBetween(start: number, end: number): AsyncIterable<RunEntry> {
+    for (let offset = start; offset < end; ) {
+      const chunk = await this.file.chunkAt(offset);
+      if (chunk === "torn") return;
+      if (chunk !== "unsound" && chunk.type === "M") yield* await this.readMarks(chunk);
+      offset = chunk === "unsound" ? await this.file.nextHead(offset) : chunk.end;
+    }
   }
 
   private async readEnding(chunk: Chunk): Promise<RunEntry[]> {
@@ -125,7 +147,8 @@ export class EntryReader {
   }
 
   /** Finds the last key chunk before the window by heads alone, and takes up its layout. */
-  private async seek(start: number): Promise<number> {
+  private async seek(start: number): Promise<{ key: number; marked: boolean }> {
+    let marked = false;
     let layout: Chunk | undefined;
     let found: { readonly key: Chunk; readonly layout: Chunk | undefined } | undefined;
     for (let offset = start; offset < this.file.size; ) {
@@ -138,9 +161,10 @@ export class EntryReader {
       if (chunk.type === "S" && !this.startsBeforeWindow(chunk)) break;
       if (chunk.type === "S" && chunk.key) found = { key: chunk, layout };
       if (chunk.type === "L") layout = chunk;
+      marked ||= chunk.type === "M";
       offset = chunk.end;
     }
     if (found?.layout) await this.readLayout(found.layout);
-    return found?.key.offset ?? start;
+    return { key: found?.key.offset ?? start, marked };
   }
 }

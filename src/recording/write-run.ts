@@ -1,6 +1,9 @@
 import type { Ending, Run } from "../model/run.js";
 import { encodeEnding, encodeHeader, encodeLayout } from "./encode.js";
+import { encodeMarks } from "./mark-chunk.js";
 import { SampleEncoder } from "./sample-encoder.js";
+
+const marksInOneChunk = 256;
 
 /** Any run as the bytes of a recording, piece by piece. A run that was cut off stays so. */
 export async function* encodeRun(run: Run): AsyncIterable<Uint8Array> {
@@ -8,10 +11,19 @@ export async function* encodeRun(run: Run): AsyncIterable<Uint8Array> {
   let encoder: SampleEncoder | undefined;
   let layouts = 0;
   let ending: Ending | undefined;
+  let last = { firstSample: 0, baseTimeNs: 0 };
+  const marks: string[] = [];
+  function* flushMarks(): Iterable<Uint8Array> {
+    yield* present(encoder?.flush());
+    yield encodeMarks(marks.splice(0), last);
+  }
   for await (const entry of run.entries()) {
+    if (entry.type === "mark") marks.push(entry.line);
+    if (marks.length > (entry.type === "mark" ? marksInOneChunk : 0)) yield* flushMarks();
     if (entry.type === "end") ending = entry.ending;
     if (entry.type !== "frame") continue;
-    const { layout } = entry.frame;
+    const { layout, sample, timeNs } = entry.frame;
+    last = { firstSample: sample, baseTimeNs: Math.round(timeNs) };
     if (encoder?.layout !== layout) {
       yield* present(encoder?.flush());
       yield encodeLayout(layout, layouts);
@@ -20,6 +32,7 @@ export async function* encodeRun(run: Run): AsyncIterable<Uint8Array> {
     const finished = encoder.add(entry.frame);
     if (finished) yield finished;
   }
+  if (marks.length > 0) yield* flushMarks();
   yield* present(encoder?.flush());
   if (ending) yield encodeEnding(ending);
 }

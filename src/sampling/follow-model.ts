@@ -5,7 +5,7 @@ import { elapsedNs, type SimulatedTime } from "./timeline.js";
 /** Virtual time lets signals and the sink have a turn this often. */
 const ticksBetweenTurns = 64;
 
-/** How often a stepped clock is looked at, and the longest that any one timer is set for. */
+/** How often a stepped clock or marks are looked at, and the longest that any one timer is set for. */
 const [pollMs, longestWaitMs] = [5, 60_000];
 
 /**
@@ -50,7 +50,12 @@ export function followModel(
       // A stepped model may be past the deadline already, and cannot go back to it.
       sampleAt(time.stepped ? nowNs : dueNs, last);
     }
-    const waitMs = time.stepped ? pollMs : (nextDueNs() - elapsedNs(origin)) / 1e6;
+    const marked = schedule.marks !== undefined;
+    if (marked && !over) {
+      time.advanceTo(nowNs);
+      sampler.takeMarks(nowNs);
+    }
+    const waitMs = time.stepped || marked ? pollMs : (nextDueNs() - elapsedNs(origin)) / 1e6;
     if (!over) timer = setTimeout(keepPace, Math.max(1, Math.min(waitMs, longestWaitMs)));
   }
 

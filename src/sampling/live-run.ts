@@ -1,10 +1,9 @@
-import type { Frame } from "../model/frame.js";
 import type { Run, RunEntry } from "../model/run.js";
 import { frameOf, frameReader } from "./frame-reader.js";
 import type { Session } from "./session.js";
 
-/** With neither interval nor duration there are two reads, and no need for sampler threads. */
-async function* firstAndLast(session: Session): AsyncIterable<Frame> {
+/** With no interval, duration or marks there are two reads, and no need for sampler threads. */
+async function* firstAndLast(session: Session): AsyncIterable<RunEntry> {
   const { open, timeline } = session;
   const reader = frameReader(open, timeline);
   let finish: (() => void) | undefined;
@@ -24,14 +23,15 @@ async function* firstAndLast(session: Session): AsyncIterable<Frame> {
     finish = undefined;
   };
   await session.run({ ended, stop });
-  yield frameOf(open.layout, first, 0);
-  yield frameOf(open.layout, reader.words, 1);
+  yield { type: "frame", frame: frameOf(open.layout, first, 0) };
+  yield { type: "frame", frame: frameOf(open.layout, reader.words, 1) };
 }
 
 /** The sampler hands over the same chunks that it would write to a recording. */
-async function* sampled(session: Session): AsyncIterable<Frame> {
+async function* sampled(session: Session): AsyncIterable<RunEntry> {
   const { startSampling } = await import("./start-sampling.js");
   const { SampleDecoder } = await import("../recording/sample-decoder.js");
+  const { marksInChunk } = await import("../recording/mark-chunk.js");
   const decoder = new SampleDecoder(session.open.layout);
   const chunks: Uint8Array[] = [];
   let wake = (): void => {};
@@ -51,7 +51,11 @@ async function* sampled(session: Session): AsyncIterable<Frame> {
     });
   try {
     while (chunks.length > 0 || !over) {
-      for (const chunk of chunks.splice(0)) yield* decoder.decode(chunk);
+      for (const chunk of chunks.splice(0)) {
+        const marks = marksInChunk(chunk);
+        if (marks) yield* marks;
+        else for (const frame of decoder.decode(chunk)) yield { type: "frame", frame };
+      }
       if (chunks.length > 0 || over) continue;
       await new Promise<void>((resolve) => {
         wake = resolve;
@@ -66,12 +70,12 @@ async function* sampled(session: Session): AsyncIterable<Frame> {
 
 /** A session as a Run. Measuring starts when its entries are asked for. */
 export function liveRun(session: Session): Run {
-  const { intervalNs, durationNs } = session.schedule;
-  const frames = intervalNs === undefined && durationNs === undefined ? firstAndLast : sampled;
+  const { intervalNs, durationNs, marks } = session.schedule;
+  const entries = (intervalNs ?? durationNs ?? marks) === undefined ? firstAndLast : sampled;
   return {
     header: session.header,
     async *entries(): AsyncIterable<RunEntry> {
-      for await (const frame of frames(session)) yield { type: "frame", frame };
+      yield* entries(session);
       yield { type: "end", ending: {} };
     },
   };

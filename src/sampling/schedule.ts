@@ -6,6 +6,8 @@ export interface Schedule {
   readonly durationNs?: number | undefined;
   /** Nothing real is waited for, so a simulated clock may run as fast as it can. */
   readonly virtual?: boolean;
+  /** The descriptor of a pipe, each line on which is a mark that takes a sample. */
+  readonly marks?: number | undefined;
 }
 
 /** Sampling under way; its first sample has been taken. */

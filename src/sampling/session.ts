@@ -1,4 +1,5 @@
 import { type Child, type Launch, spawnChild } from "../host/child.js";
+import { MarkPipe } from "../host/mark-pipe.js";
 import type { Plan } from "../model/plan.js";
 import type { RunHeader } from "../model/run.js";
 import type { OpenCounters } from "../sources/open-counters.js";
@@ -10,9 +11,11 @@ import type { System } from "./system.js";
 import { watchTarget } from "./target-watch.js";
 import { startTimeline, type Timeline } from "./timeline.js";
 
-export interface SessionOptions extends Omit<Schedule, "virtual"> {
+export interface SessionOptions extends Omit<Schedule, "virtual" | "marks"> {
   /** A command to start. The run ends when it does, whatever the target. */
   readonly launch?: Launch | undefined;
+  /** Give the command a pipe for marks, in `PMUKIT_MARKS`. */
+  readonly marks?: boolean;
   /** Ends the run early. A command goes on, and is waited for. */
   readonly signal?: AbortSignal | undefined;
   /** Something real goes on during the run, so a simulated clock must keep to real time. */
@@ -28,6 +31,7 @@ export class Session {
   readonly schedule: Schedule;
   readonly #plan: Plan;
   readonly #child: Child | undefined;
+  readonly #marks: MarkPipe | undefined;
   readonly #signal: AbortSignal | undefined;
   #started = false;
 
@@ -35,11 +39,13 @@ export class Session {
   constructor(system: System, plan: Plan, options: SessionOptions) {
     const { launch, intervalNs, durationNs, realTime } = options;
     const virtual = durationNs !== undefined && !launch && !realTime;
-    this.schedule = { intervalNs, durationNs, virtual };
+    this.#marks = launch && options.marks ? MarkPipe.open() : undefined;
+    this.schedule = { intervalNs, durationNs, virtual, marks: this.#marks?.fd };
     this.#plan = plan;
     this.#signal = options.signal;
-    this.#child = launch && spawnChild(launch);
     try {
+      this.#child = launch && spawnChild(launch, this.#marks?.variable);
+      if (this.#child) this.#marks?.keepFor(this.#child);
       this.open = openPlan(system, plan, this.#child?.pid);
       this.open.enable();
       this.timeline = startTimeline(system);
@@ -92,6 +98,7 @@ export class Session {
   /** Can be called twice. */
   close(): void {
     this.#child?.callOff();
+    this.#marks?.close();
     // Still unset if opening failed.
     (this.open as OpenCounters | undefined)?.close();
   }

@@ -1,3 +1,4 @@
+import { PmuError } from "../errors/pmu-error.js";
 import { type ChunkSink, NativeSampler, type SamplerSettings } from "../host/sampler.js";
 import type { OpenCounters } from "../sources/open-counters.js";
 import { followModel } from "./follow-model.js";
@@ -37,6 +38,14 @@ export function startSampling(
   const deadlines = simulated ? { intervalNs: 0, durationNs: 0 } : { intervalNs, durationNs };
   const settings = { ...batching(intervalNs, sink), ...deadlines, origin };
   const sampler = new NativeSampler(open.blocks, settings, sink);
+  if (schedule.marks !== undefined && !sampler.followMarks(schedule.marks, !simulated)) {
+    sampler.sample({ last: true });
+    sampler.ended.catch(() => {});
+    throw new PmuError("unsupported", {
+      message: "Cannot start the thread that reads marks.",
+      remedy: "Check `ulimit -u`, `ulimit -n` and the cgroup's pids.max.",
+    });
+  }
   const cancelUpkeep = startUpkeep(open, timeline, sampler, schedule.intervalNs);
   const { ended, stop } = simulated
     ? followModel(sampler, simulated, origin, schedule)

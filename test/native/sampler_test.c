@@ -1,11 +1,13 @@
 /* Runs the real threads over counters in a file, and decodes all that reaches the sink. */
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "../../native/crc32.h"
 #include "../../native/encoding.h"
-#include "../../native/sampler.h"
+#include "../../native/marks.h"
 #include "../../native/threads.h"
 #include "check.h"
 
@@ -27,6 +29,9 @@ static struct capture {
   int fail_with;
   _Atomic int ends;
   int end_error;
+  char marks[1 << 20];
+  size_t mark_bytes;
+  int mark_chunks;
 } capture;
 
 static int counters;
@@ -70,7 +75,15 @@ static int take_chunk(void *context, const uint8_t *chunk, size_t bytes) {
   uint32_t head[9];
   memcpy(head, chunk, sizeof head);
   CHECK(head[8] == crc32_of(chunk, 32) && head[2] == bytes - 36);
-  CHECK(head[3] == crc32_of(chunk + 36, head[2]) && head[4] == capture.count);
+  CHECK(head[3] == crc32_of(chunk + 36, head[2]));
+  if (chunk[4] == 'M') {
+    CHECK(head[4] == capture.count - 1 && capture.samples[head[4]].tick == 0);
+    memcpy(capture.marks + capture.mark_bytes, chunk + 36, head[2]);
+    capture.mark_bytes += head[2];
+    capture.mark_chunks++;
+    return 0;
+  }
+  CHECK(head[4] == capture.count);
   if (chunk[5] & 2) capture.key_chunks++, memset(capture.known, 0, sizeof capture.known);
   const uint8_t *at = chunk + 36;
   while (at < chunk + bytes) decode_sample(&at);
@@ -97,8 +110,9 @@ static struct sampler *start(int64_t interval_ns, int64_t duration_ns, size_t ri
   return sampler;
 }
 
-static const struct demand NOW = {0, -1, DEMAND_SAMPLE, 0}, LAST = {0, -1, DEMAND_LAST_SAMPLE, 0},
-                           UPKEEP = {0, -1, DEMAND_UPKEEP, 1};
+static const struct demand NOW = {.fixed_ns = -1},
+                           LAST = {.fixed_ns = -1, .kind = DEMAND_LAST_SAMPLE},
+                           UPKEEP = {.fixed_ns = -1, .kind = DEMAND_UPKEEP, .turn = 1};
 
 static const struct sample *finish(struct sampler *sampler) {
   while (!capture.ends) usleep(1000);
@@ -149,7 +163,8 @@ static void a_stalled_sink_costs_samples_but_never_the_last(void) {
 static void a_simulated_clock_names_tick_and_time(void) {
   struct sampler *sampler = start(0, 0, 4);
   for (uint64_t tick = 0; tick <= 500; tick++) {
-    while (!sampler_sample(sampler, (struct demand){tick, (int64_t)tick * 7, tick == 500, 0})) usleep(100);
+    const struct demand demand = {.tick = tick, .fixed_ns = (int64_t)tick * 7, .kind = tick == 500};
+    while (!sampler_sample(sampler, demand)) usleep(100);
   }
   const struct sample *last = finish(sampler);
   CHECK(capture.count == 501 && last->tick == 500 && last->base_ns == 3500);
@@ -175,6 +190,46 @@ static void it_can_be_destroyed_at_any_moment(void) {
   }
 }
 
+static struct marks *follow(struct sampler *sampler, int ends[2]) {
+  struct marks *marks;
+  CHECK(pipe2(ends, O_NONBLOCK) == 0 && marks_create(sampler, ends[0], true, &marks) == 0);
+  sampler_sample(sampler, NOW);
+  return marks;
+}
+
+static void marks_leave_the_pipe_once_they_have_a_sample(void) {
+  struct sampler *sampler = start(MS / 10, 0, 100000);
+  int ends[2], waiting;
+  struct marks *marks = follow(sampler, ends);
+  for (int i = 0; i < 100; i++) {
+    for (int half = 0; half < 2; half++) {
+      CHECK(write(ends[1], half ? "in x\n" : "   beg", 6 - (size_t)half) > 0);
+      do sampler_sample(sampler, UPKEEP);
+      while (ioctl(ends[1], FIONREAD, &waiting) == 0 && waiting > 0);
+    }
+  }
+  CHECK(write(ends[1], "end", 3) == 3);
+  marks_finish(marks, LAST);
+  marks_destroy(marks);
+  finish(sampler);
+  CHECK(capture.mark_chunks == 101 && capture.mark_bytes == 1103);
+  CHECK(strcmp(capture.marks + 1089, "   begin x\nend") == 0);
+}
+
+static void a_stalled_sink_delays_marks_but_loses_none(void) {
+  struct sampler *sampler = start(0, 0, 4);
+  int ends[2];
+  capture.stalled = true;
+  struct marks *marks = follow(sampler, ends);
+  size_t written = 0;
+  for (; written < 1000 * 8; written += 8, usleep(20)) CHECK(write(ends[1], "begin x\n", 8) == 8);
+  marks_finish(marks, LAST);
+  marks_destroy(marks);
+  capture.stalled = false;
+  finish(sampler);
+  CHECK(capture.mark_bytes == written && capture.mark_chunks < 100);
+}
+
 int main(void) {
   counters = memfd_create("counters", 0);
   for (uint64_t i = 0; i < LANES; i++) CHECK(write(counters, (uint64_t[]){1, 5, 5, 1000 + i}, 32) == 32);
@@ -183,5 +238,7 @@ int main(void) {
   RUN(a_stalled_sink_costs_samples_but_never_the_last);
   RUN(a_simulated_clock_names_tick_and_time);
   RUN(a_failing_sink_ends_the_run);
+  RUN(marks_leave_the_pipe_once_they_have_a_sample);
+  RUN(a_stalled_sink_delays_marks_but_loses_none);
   RUN(it_can_be_destroyed_at_any_moment);
 }

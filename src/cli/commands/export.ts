@@ -86,6 +86,7 @@ async function check({ path, run, window }: Input, flags: FlagValues): Promise<v
   if (window) checkWindow(path, window, await firstSamples(clip(run, window)));
   const per = levelOption(flags);
   if (flags.strict) requireValues((await totals(run, { per, window })).values, true);
+  else if (per === "region") await totals(run, { per, window });
   else if (per) for await (const _ of intervals(run, { per, window })) break;
 }
 

@@ -17,7 +17,8 @@ export const command: Command = {
   runsCommand: true,
   about:
     "It samples every second, unless -I says otherwise, into a new file, unless -o names one.\n" +
-    "Ctrl-C and SIGTERM finish the recording. After SIGKILL all but the last second still opens.",
+    "Ctrl-C and SIGTERM finish the recording. After SIGKILL all but the last second still opens.\n" +
+    "A command can mark regions: it writes `begin NAME` and `end NAME` to the pipe in PMUKIT_MARKS.",
   flags: [...measuringFlags, "output", "overwrite"],
   examples: [
     ["pmukit record -o run.pmk -- ./app", "Record a command; then `pmukit report run.pmk`"],
@@ -26,7 +27,7 @@ export const command: Command = {
 
   async run(invocation) {
     const { flags } = invocation;
-    const job = await prepareJob(invocation, flags.interval ?? "1s");
+    const job = await prepareJob(invocation, flags.interval ?? "1s", true);
     return runSession(job, async (session) => {
       const file = createRecordingFile(flags.output, flags.overwrite ?? false);
       announce(session.header);

@@ -1,5 +1,5 @@
 import { checkLevel } from "../../analysis/levels.js";
-import { intervals, totals } from "../../analysis/read-run.js";
+import { Condition, intervals, totals } from "../../analysis/read-run.js";
 import { combineRepeats } from "../../analysis/repeats.js";
 import { requireValues } from "../../analysis/strict.js";
 import type { Row, Totals } from "../../analysis/summary.js";
@@ -52,13 +52,16 @@ function printIntervals(job: Job, flags: FlagValues, per: Level | undefined): Pr
     sink.write(format.opening());
     // Each row at its best: one interval without a value, as when a task sleeps, is no failure.
     const best: Row[] = [];
-    for await (const interval of intervals(liveRun(session), { per })) {
+    const condition = new Condition();
+    for await (const interval of intervals(liveRun(session), { per, condition })) {
       sink.write(await format.interval(interval));
       interval.values.forEach((row, index) => {
         if (best[index]?.value == null) best[index] = row;
       });
     }
     sink.close();
+    for (const problem of condition.marks.problems()) warn(problem);
+    if (per === "region") condition.marks.requireRegions();
     requireValues(best, !!flags.strict);
   });
 }
@@ -76,7 +79,9 @@ async function printTotals(
   for (let done = false; !done && status === 0; ) {
     status = await runSession(job, async (session) => {
       output ??= await openOutput(flags, session);
-      const latest = await totals(liveRun(session), { per });
+      const condition = new Condition();
+      const latest = await totals(liveRun(session), { per, condition });
+      for (const problem of condition.marks.problems()) warn(problem);
       results.push(latest);
       const failed = await session.exitStatus();
       done =
@@ -107,7 +112,10 @@ export const command: Command = {
   async run(invocation) {
     const { flags } = invocation;
     const [per, runs] = [levelOption(flags), repeatOption(invocation)];
-    const job = await prepareJob(invocation);
+    if (per === "region" && invocation.operands.length === 0) {
+      throw badInput("Cannot split by region: only a command can mark them.", "Add -- COMMAND.");
+    }
+    const job = await prepareJob(invocation, flags.interval, per === "region");
     if (flags.interval !== undefined) return printIntervals(job, flags, per);
     if (isEndless(job) && stderr.terminal) warn("Counting until Ctrl-C.");
     return printTotals(job, flags, per, runs);

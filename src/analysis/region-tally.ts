@@ -1,0 +1,139 @@
+import type { Frame } from "../model/frame.js";
+import type { RunEntry, RunHeader } from "../model/run.js";
+import { Marks } from "./marks.js";
+import type { Sums } from "./sum.js";
+import { summarise } from "./summarise.js";
+import type { RegionExtent, Row, Totals } from "./summary.js";
+import { Tally } from "./tally.js";
+import { because, type Verdict, worse } from "./verdict.js";
+
+/** All the passes through one region, added up. */
+export interface RegionSums extends RegionExtent {
+  readonly sums: Sums;
+}
+
+interface Region {
+  readonly tally: Tally;
+  passes: number;
+  /** Passes whose `begin` and `end` were read together, and so share one sample. */
+  unseen: number;
+  beganAt: number;
+}
+
+const doubts = {
+  damaged: because("suspect", {
+    reason: "missed-sample",
+    detail: "marks or their samples were lost with the damaged part of the file",
+  }),
+  unfinished: because("partial", {
+    reason: "unfinished",
+    detail: "the region was still open when the run ended, and is counted up to there",
+  }),
+  someUnseen: because("partial", {
+    reason: "missed-sample",
+    detail: "some passes through the region were over before their sample could be taken",
+  }),
+  allUnseen: because("missing", {
+    reason: "not-counted",
+    detail: "the region was over before its sample could be taken",
+    remedy: "Mark a longer stretch of work.",
+  }),
+};
+
+/** Adds up a run's frames for each region that is open. A region includes those inside it. */
+export class RegionTally {
+  private readonly header: RunHeader;
+  private readonly marks = new Marks();
+  private readonly regions = new Map<string, Region>();
+  private readonly open = new Set<Region>();
+  /** A copy, since marks come after their frame. */
+  private latest: Frame | undefined;
+  private damaged = false;
+
+  constructor(header: RunHeader) {
+    this.header = header;
+  }
+
+  note(entry: RunEntry): void {
+    if (entry.type === "frame") this.add(entry.frame);
+    else if (entry.type === "mark") this.mark(entry.line);
+    else if (entry.type === "damage") this.damaged = true;
+  }
+
+  /** In the order in which they first began. */
+  sums(): RegionSums[] {
+    return [...this.regions].map(([name, region]) => {
+      const [own, doubt] = [region.tally.sums(), this.doubtAbout(region)];
+      const terms = own.terms.map((term) =>
+        doubt ? { ...term, verdict: worse(term.verdict ?? doubt, doubt) } : term,
+      );
+      const unfinished = this.open.has(region);
+      return {
+        name,
+        passes: region.passes,
+        seconds: own.seconds,
+        unfinished,
+        sums: { ...own, terms },
+      };
+    });
+  }
+
+  /** The values of every region, in the extent of the whole run. */
+  summary({ seconds, samples, missedSamples }: Sums): Omit<Totals, "complete"> {
+    this.marks.requireRegions();
+    const all = this.sums();
+    const rows = all.flatMap(({ name: region, sums }) =>
+      summarise(sums).values.map((row, at): [number, Row] => [
+        at,
+        { ...row, where: { ...row.where, region } },
+      ]),
+    );
+    const values = rows.sort(([a], [b]) => a - b).map(([, row]) => row);
+    return {
+      seconds,
+      samples,
+      missedSamples,
+      values,
+      regions: all.map(({ sums, ...rest }) => rest),
+    };
+  }
+
+  private add(frame: Frame): void {
+    for (const { tally } of this.open) tally.add(frame);
+    const { latest } = this;
+    this.damaged ||= latest !== undefined && frame.sample > latest.sample + 1;
+    const words = latest?.layout === frame.layout ? latest.words : frame.words.slice();
+    words.set(frame.words);
+    this.latest = { ...frame, words };
+  }
+
+  private mark(line: string): void {
+    const { latest } = this;
+    const edge = latest && this.marks.take(line);
+    if (!edge) return;
+    const region = this.regions.get(edge.name) ?? {
+      tally: new Tally(this.header),
+      passes: 0,
+      unseen: 0,
+      beganAt: 0,
+    };
+    this.regions.set(edge.name, region);
+    if (edge.opens) {
+      region.passes++;
+      region.beganAt = latest.sample;
+      region.tally.add(latest);
+      this.open.add(region);
+    } else {
+      if (region.beganAt === latest.sample) region.unseen++;
+      region.tally.pause();
+      this.open.delete(region);
+    }
+  }
+
+  private doubtAbout(region: Region): Verdict | undefined {
+    if (region.unseen === region.passes) return doubts.allUnseen;
+    if (this.damaged) return doubts.damaged;
+    if (this.open.has(region)) return doubts.unfinished;
+    return region.unseen > 0 ? doubts.someUnseen : undefined;
+  }
+}

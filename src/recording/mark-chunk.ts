@@ -1,0 +1,22 @@
+import type { RunEntry } from "../model/run.js";
+import { type ChunkLabel, decodeHead, encodeChunk, headBytes } from "./chunk.js";
+
+/** The marks in the payload of an `M` chunk. Blank lines say nothing. */
+export function* decodeMarks(payload: Buffer): Iterable<RunEntry> {
+  for (const [line] of payload.toString().matchAll(/\S[^\n]*/g)) {
+    yield { type: "mark", line: line.trimEnd() };
+  }
+}
+
+/** The marks in a whole chunk that comes straight from the sampler; undefined if it has samples. */
+export function marksInChunk(chunk: Uint8Array): Iterable<RunEntry> | undefined {
+  const bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
+  return decodeHead(bytes).type === "M" ? decodeMarks(bytes.subarray(headBytes)) : undefined;
+}
+
+export function encodeMarks(
+  lines: readonly string[],
+  sample: Pick<ChunkLabel, "firstSample" | "baseTimeNs">,
+): Uint8Array {
+  return encodeChunk({ type: "M", ...sample }, Buffer.from(`${lines.join("\n")}\n`));
+}
