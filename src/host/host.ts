@@ -91,7 +91,12 @@ export interface Host {
   /** As `uname -m` prints it, where the host knows; a dump does not. */
   readonly arch?: string;
   /** Present on a simulated machine only. */
-  readonly simulation?: { readonly name: string; readonly clock: ModelClock };
+  readonly simulation?: {
+    readonly name: string;
+    readonly clock: ModelClock;
+    /** Where its registers outlive the process. It stands in for `/run`. Absent: they do not. */
+    readonly stateFolder?: string;
+  };
   /** Releases what the host itself holds. Can be called twice. */
   close(): void;
 }

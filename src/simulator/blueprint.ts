@@ -1,6 +1,10 @@
 import type { CountingModel } from "./counting/signal.js";
 import type { Driver } from "./kernel/driver.js";
+import type { Sensors } from "./kernel/sensor-tree.js";
 import type { Layout } from "./layout.js";
+import type { Part } from "./registers/board.js";
+import type { Leaves } from "./registers/cpuid.js";
+import type { PciRow } from "./registers/pci.js";
 
 /** One simulated machine: its shape, what its hardware counts, and its kernel's drivers. */
 export interface Blueprint {
@@ -10,18 +14,21 @@ export interface Blueprint {
   readonly layout: Layout;
   readonly counting: CountingModel;
   readonly drivers: readonly Driver[];
+  readonly registers?: RegisterFace;
+  readonly sensors?: Sensors;
+  /** It has an Omni-Path adapter. */
+  readonly fabric?: boolean;
   /** The CPU that a task runs on in each phase. Absent: CPU 0. */
   readonly taskCpus?: readonly number[];
 }
 
-/** The ways in which a machine can differ from its blueprint. */
-export interface Variants {
-  /** Programmable and fixed counters run 60,000 times as fast, so that they soon wrap. */
-  readonly fast: boolean;
-  /** The NMI watchdog counts cycles on every CPU. */
-  readonly watchdog: boolean;
-  /** Another user holds general counter 0 of every CPU. */
-  readonly busy: boolean;
+/** What an x86 machine shows to software that goes round the kernel. */
+export interface RegisterFace {
+  readonly highestLeaf: number;
+  /** CPUID leaves beyond those that follow from `cpuinfo` and the layout. */
+  readonly leaves?: Leaves;
+  readonly pci?: readonly PciRow[];
+  readonly parts: readonly Part[];
 }
 
 /** The `cpuinfo` of an Intel processor of family 6. */

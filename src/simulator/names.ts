@@ -1,12 +1,15 @@
 import { didYouMean } from "../errors/nearest.js";
 import { badInput } from "../errors/pmu-error.js";
-import type { Blueprint, Variants } from "./blueprint.js";
+import type { Blueprint } from "./blueprint.js";
+import { spedUp } from "./counting/signal.js";
+import { softwareDriver } from "./kernel/software-drivers.js";
 import { haswellEp } from "./machines/haswell-ep.js";
 import { hybrid } from "./machines/hybrid.js";
 import { iceLakeSp, sapphireRapids } from "./machines/later-xeons.js";
 import { neoverse } from "./machines/neoverse.js";
 import { demo, skylakeSp } from "./machines/skylake-sp.js";
 import { zen4 } from "./machines/zen4.js";
+import { type Variants, variantNames } from "./variants.js";
 
 export const machines: readonly { name: string; description: string; build(): Blueprint }[] = [
   {
@@ -40,10 +43,17 @@ export const machines: readonly { name: string; description: string; build(): Bl
   },
 ];
 
-const variantNames: readonly (keyof Variants)[] = ["busy", "fast", "watchdog"];
+function varied(blueprint: Blueprint, { fast, bare, noperf }: Variants): Blueprint {
+  return {
+    ...blueprint,
+    ...(fast && { counting: spedUp(blueprint.counting) }),
+    ...((bare || noperf) && { drivers: [softwareDriver] }),
+  };
+}
 
 /** Reads `skx16+busy+watchdog`, in any letter case. */
 export function parseName(typed: string): {
+  base: string;
   name: string;
   blueprint: Blueprint;
   variants: Variants;
@@ -66,9 +76,11 @@ export function parseName(typed: string): {
     );
   }
   const has = (variant: keyof Variants): boolean => asked.includes(variant);
+  const variants = Object.fromEntries(variantNames.map((name) => [name, has(name)])) as Variants;
   return {
+    base,
     name: [base, ...variantNames.filter(has)].join("+"),
-    blueprint: machine.build(),
-    variants: { busy: has("busy"), fast: has("fast"), watchdog: has("watchdog") },
+    blueprint: varied(machine.build(), variants),
+    variants,
   };
 }

@@ -21,8 +21,8 @@ describe("simulated machines", () => {
   it.each([
     ["skx61", /Did you mean skx16/],
     ["constructor", /The machines are demo, /],
-    ["demo+slow", /busy, fast, watchdog/],
-    ["demo+", /busy, fast, watchdog/],
+    ["demo+slow", /busy, fast, .*watchdog/],
+    ["demo+", /busy, fast, .*watchdog/],
   ])("refuse the name %s", (name, remedy) => {
     expect(() => simulate(name)).toThrow(
       expect.objectContaining({ code: "bad-input", remedy: expect.stringMatching(remedy) }),

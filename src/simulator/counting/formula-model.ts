@@ -1,5 +1,5 @@
 import type { Layout } from "../layout.js";
-import type { CountingModel, OnUnit, Signal, Tally } from "./signal.js";
+import type { Conditions, CountingModel, OnUnit, Signal, Tally } from "./signal.js";
 
 const byteWeights = [1, 3, 5, 7, 11, 13, 17, 19];
 const fixedGains = [3_000_000, 2_000_000, 2_100_000];
@@ -25,6 +25,12 @@ function tallyGain(tally: Tally, cpu: number, socket: number): number {
     smi: 0,
     "package-energy": 1600 + socket,
     "dram-energy": 800 + socket,
+    "coarse-dram-energy": (800 + socket) / 4,
+    throttled: 0,
+    "core-sleep": 0,
+    "package-sleep": 0,
+    "fabric-received": 700,
+    "fabric-sent": 900,
     "page-faults": 2,
     "context-switches": 1,
     migrations: 0,
@@ -59,7 +65,20 @@ function gainPerMs(signal: Signal, layout: Layout): number {
   }
 }
 
+const steady: Conditions = {
+  coreCelsius: 50,
+  packageCelsius: 52,
+  coreRatio: 0,
+  uncoreRatio: 0,
+  limitWatts: 0,
+  powerLimited: false,
+};
+
 /** Counts that follow from a counter's settings and place by a formula: made for checking. */
 export function formulaModel(layout: Layout): CountingModel {
-  return { phasesMs: [1000], rate: (signal) => 1000 * gainPerMs(signal, layout) };
+  return {
+    phasesMs: [1000],
+    rate: (signal) => 1000 * gainPerMs(signal, layout),
+    conditions: () => steady,
+  };
 }

@@ -178,3 +178,23 @@ export function socketLinks(instances: number): UnitEvents {
   const flits = (socket: SocketActivity): number => 9 * socket.remoteLines;
   return { instances, clockHz: 1.3e9, clockEvents: [0x01], events: { 0xf02: flits, 0xf03: flits } };
 }
+
+/** Skylake's I/O stacks, by Linux's umasks. Each has one device, on port 0. A count is 4 bytes. */
+export function ioPorts(instances: number): UnitEvents {
+  const inbound = (socket: SocketActivity): number => socket.phase.inboundBytes / 4;
+  const outbound = (socket: SocketActivity): number => socket.phase.outboundBytes / 4;
+  const unused = Array.from({ length: 0x18 }, (_, index) => [0x20 + index, () => 0]);
+  return {
+    instances,
+    unwired: [6, 7],
+    clockHz: 5e8,
+    clockEvents: [0x10],
+    events: {
+      ...Object.fromEntries(unused),
+      0x20: inbound,
+      0x24: outbound,
+      0x30: (socket) => inbound(socket) / 8,
+      0x31: (socket) => outbound(socket) / 8,
+    },
+  };
+}

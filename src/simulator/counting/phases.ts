@@ -20,6 +20,11 @@ export interface Phase {
   readonly remoteShare: number;
   readonly packageWatts: number;
   readonly dramWatts: number;
+  /** The share of time that the power limit holds the clock down. */
+  readonly throttled: number;
+  /** What a socket's devices write to memory in a second, and what they read from it. */
+  readonly inboundBytes: number;
+  readonly outboundBytes: number;
   /** In a second of a CPU's waking time. */
   readonly pageFaults: number;
   readonly contextSwitches: number;
@@ -67,6 +72,9 @@ export const idle: Phase = {
   remoteShare: 0.3,
   packageWatts: 31,
   dramWatts: 7,
+  throttled: 0,
+  inboundBytes: 2e5,
+  outboundBytes: 1e5,
   pageFaults: 2500,
   contextSwitches: 9000,
 };
@@ -100,6 +108,9 @@ export const computeBound: Phase = {
   remoteShare: 0.03,
   packageWatts: 123,
   dramWatts: 11,
+  throttled: 0.04,
+  inboundBytes: 1.5e8,
+  outboundBytes: 1.4e8,
   pageFaults: 40,
   contextSwitches: 25,
 };
@@ -133,6 +144,9 @@ export const memoryBound: Phase = {
   remoteShare: 0.11,
   packageWatts: 108,
   dramWatts: 34,
+  throttled: 0,
+  inboundBytes: 2.4e9,
+  outboundBytes: 1.1e9,
   pageFaults: 350,
   contextSwitches: 30,
 };
@@ -166,6 +180,9 @@ export const mixed: Phase = {
   remoteShare: 0.1,
   packageWatts: 150,
   dramWatts: 20,
+  throttled: 0,
+  inboundBytes: 6e8,
+  outboundBytes: 9e8,
   pageFaults: 2000,
   contextSwitches: 1000,
 };

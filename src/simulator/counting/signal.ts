@@ -26,6 +26,16 @@ export type Tally =
   | "smi"
   | "package-energy"
   | "dram-energy"
+  /** The same in the package's steps. */
+  | "coarse-dram-energy"
+  /** Time held back by the power limit, in steps of 2^-10 s. */
+  | "throttled"
+  /** TSC ticks in state C6. */
+  | "core-sleep"
+  | "package-sleep"
+  /** Words of four bytes. */
+  | "fabric-received"
+  | "fabric-sent"
   | "page-faults"
   | "context-switches"
   | "migrations";
@@ -50,12 +60,23 @@ export type Signal =
   /** A free-running counter; `counter` is the umask by which Linux knows it. */
   | (OnUnit & { readonly kind: "free-running"; readonly counter: number });
 
+/** The state that a CPU and its package are in. Ratios are clocks in steps of 100 MHz. */
+export interface Conditions {
+  readonly coreCelsius: number;
+  readonly packageCelsius: number;
+  readonly coreRatio: number;
+  readonly uncoreRatio: number;
+  readonly limitWatts: number;
+  readonly powerLimited: boolean;
+}
+
 /** How fast everything counts. Time goes round a cycle of phases, in each of which rates are steady. */
 export interface CountingModel {
   /** The length of each phase, in whole milliseconds. */
   readonly phasesMs: readonly number[];
   /** Counts a second. Energy is in steps of 2^-14 J for a package and 2^-16 J for DRAM. */
   rate(signal: Signal, phase: number): number;
+  conditions(cpu: number, phase: number): Conditions;
 }
 
 /** The model of the `fast` variant. */
@@ -63,7 +84,7 @@ export function spedUp(model: CountingModel): CountingModel {
   const keepsPace = (signal: Signal): boolean =>
     signal.kind === "tally" || signal.kind === "free-running";
   return {
-    phasesMs: model.phasesMs,
+    ...model,
     rate: (signal, phase) => model.rate(signal, phase) * (keepsPace(signal) ? 1 : 60_000),
   };
 }

@@ -9,7 +9,7 @@ import {
   tscHz,
 } from "./activity.js";
 import type { Phase } from "./phases.js";
-import type { CountingModel, OnCpu, OnUnit, Rings, Signal, Tally } from "./signal.js";
+import type { Conditions, CountingModel, OnCpu, OnUnit, Rings, Signal, Tally } from "./signal.js";
 
 // Tables of events are keyed by the decimal digits of a control, which can be too wide for a number.
 
@@ -43,6 +43,8 @@ export interface Workload {
 const modeAndEnableBits = 0x730000n;
 const enableBit = 0x400000n;
 const meshHz = 2.4e9;
+/** Of the first socket's I/O. */
+const fabricShare = 0.8;
 
 const fixedCounts = (core: CoreActivity): number[] => [
   core.instructions,
@@ -74,6 +76,7 @@ function ringShare({ user, kernel }: Rings, phase: Phase): number {
 
 function tallyCount(tally: Tally, core: CoreActivity): number {
   const { phase, busy } = core;
+  const asleep = Math.max(0, 1 - 2 * phase.busy);
   return {
     tsc: tscHz,
     aperf: core.cycles,
@@ -81,6 +84,12 @@ function tallyCount(tally: Tally, core: CoreActivity): number {
     smi: 0,
     "package-energy": phase.packageWatts * 2 ** 14,
     "dram-energy": phase.dramWatts * 2 ** 16,
+    "coarse-dram-energy": phase.dramWatts * 2 ** 14,
+    throttled: phase.throttled * 2 ** 10,
+    "core-sleep": 0.95 * asleep * tscHz,
+    "package-sleep": 0.4 * asleep ** 2 * tscHz,
+    "fabric-received": (fabricShare * phase.inboundBytes) / 4,
+    "fabric-sent": (fabricShare * phase.outboundBytes) / 4,
     "page-faults": busy * phase.pageFaults,
     "context-switches": busy * phase.contextSwitches,
     migrations: (busy * phase.contextSwitches) / 50,
@@ -113,12 +122,28 @@ function unitRate(workload: Workload, signal: Extract<Signal, OnUnit>, phase: Ph
   return total === undefined ? clockHz * phase.busy * unknownShare(event) : total / unit.instances;
 }
 
+/** Heat follows power at once. The second socket breathes the first one's air, and no core is hotter than its package. */
+function conditionsOf({ layout, cycle }: Workload, cpu: number, index: number): Conditions {
+  const { packageWatts, ghz, throttled } = (cycle[index] as Workload["cycle"][number])[0];
+  const { socket = 0, core = 0 } = layout[cpu] ?? {};
+  const packageCelsius = Math.round(27 + 0.36 * packageWatts + 3 * socket);
+  return {
+    packageCelsius,
+    coreCelsius: packageCelsius - Math.floor(7 * scatter(core + 100 * socket)),
+    coreRatio: Math.round(10 * ghz),
+    uncoreRatio: meshHz / 1e8,
+    limitWatts: 2 + Math.max(...cycle.map(([phase]) => phase.packageWatts)),
+    powerLimited: throttled > 0,
+  };
+}
+
 /** Counts that all follow from one account of what the machine is doing, and so agree. */
 export function workloadModel(workload: Workload): CountingModel {
   const { layout, cycle, core, efficientCore = core } = workload;
   const activities = new Map<string, CoreActivity>();
   return {
     phasesMs: cycle.map(([, lengthMs]) => lengthMs),
+    conditions: (cpu, index) => conditionsOf(workload, cpu, index),
     rate(signal, index) {
       const phase = cycle[index]?.[0];
       if (phase === undefined) return 0;

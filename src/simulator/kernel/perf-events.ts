@@ -1,7 +1,8 @@
 import { PmuError } from "../../errors/pmu-error.js";
 import type { Address, PerfAttr, PerfEvents, PerfScope } from "../../host/host.js";
-import type { Blueprint, Variants } from "../blueprint.js";
+import type { Blueprint } from "../blueprint.js";
 import type { CounterFile } from "../counter-file.js";
+import type { Variants } from "../variants.js";
 import { admit, numberDrivers } from "./admission.js";
 import { hardwareType } from "./core-driver.js";
 import type { Claim, Driver } from "./driver.js";

@@ -1,8 +1,14 @@
 import { formatCpuList } from "../../bits/cpu-list.js";
 import type { SystemFiles } from "../../model/system-files.js";
-import type { Blueprint, Variants } from "../blueprint.js";
+import type { Blueprint } from "../blueprint.js";
 import { cpusWhere, type Layout, type Seat } from "../layout.js";
+import type { Faults } from "../registers/faults.js";
+import type { Hardware } from "../registers/hardware.js";
+import type { Variants } from "../variants.js";
+import { deviceFolder, hasMsrModule, lockdownFile, pciFolder } from "./device-tree.js";
 import type { Driver, Folder } from "./driver.js";
+import { filesOf, lazily, type Tree } from "./file-tree.js";
+import { classFolder } from "./sensor-tree.js";
 
 function cpuFolder(layout: Layout, seat: Seat): Folder {
   const sharing = (test: (other: Seat) => boolean): string =>
@@ -42,18 +48,17 @@ function cpuinfo({ layout, cpuinfo: fields }: Blueprint): string {
   return layout.map((_, cpu) => `processor\t: ${cpu}\n${lines.join("")}`).join("\n");
 }
 
-function find(root: Folder, path: string): Folder[string] | undefined {
-  let entry: Folder[string] | undefined = root;
-  for (const name of path.split("/").filter(Boolean)) {
-    entry = typeof entry === "object" && Object.hasOwn(entry, name) ? entry[name] : undefined;
-  }
-  return entry;
+/** What the files tell of. */
+interface Subject {
+  readonly blueprint: Blueprint;
+  readonly variants: Variants;
+  readonly hardware: Hardware;
+  readonly faults: Faults;
 }
 
-/** The `/proc` and `/sys` of a simulated machine. */
+/** The `/proc`, `/sys` and `/dev` of a simulated machine. */
 export function systemTree(
-  blueprint: Blueprint,
-  variants: Variants,
+  { blueprint, variants, hardware, faults }: Subject,
   drivers: ReadonlyMap<number, Driver>,
 ): SystemFiles {
   const devices = [...drivers].map(([type, { name, folder }]) => [
@@ -66,22 +71,21 @@ export function systemTree(
     nmi_watchdog: variants.watchdog ? "1" : "0",
     perf_event_paranoid: "-1",
   };
-  const root: Folder = {
+  const root: Tree = {
+    dev: lazily(() => deviceFolder(blueprint, variants, faults)),
     proc: { cpuinfo: cpuinfo(blueprint), sys: { kernel } },
     sys: {
-      bus: { event_source: { devices: Object.fromEntries(devices) } },
+      bus: {
+        event_source: { devices: Object.fromEntries(devices) },
+        pci: { devices: lazily(() => pciFolder(blueprint)) },
+      },
+      class: lazily(() => classFolder(blueprint, hardware.board)),
       devices: { system: systemFolder(blueprint.layout) },
+      kernel: { security: { lockdown: () => lockdownFile(faults) } },
+      module: hasMsrModule(blueprint, variants)
+        ? { msr: { parameters: { allow_writes: "default" } } }
+        : {},
     },
   };
-  return {
-    read(path) {
-      const entry = find(root, path);
-      return typeof entry === "string" ? `${entry}\n` : undefined;
-    },
-    list(path) {
-      const entry = find(root, path);
-      return typeof entry === "object" ? Object.keys(entry) : undefined;
-    },
-    problem: (path) => (find(root, path) === undefined ? "ENOENT" : undefined),
-  };
+  return filesOf(root, faults.hidden);
 }

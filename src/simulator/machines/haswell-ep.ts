@@ -3,6 +3,7 @@ import { formulaModel } from "../counting/formula-model.js";
 import { serverLayout } from "../layout.js";
 import { haswellCore } from "./intel-cores.js";
 import { bandMask, bands, channels, ddr4Terms, plain, ubox, xeonDrivers } from "./xeon.js";
+import { haswellRegisters, xeonSensors } from "./xeon-registers.js";
 
 const cboxFormat = `event=0-7 umask=8-15 edge=18 tid_en=19 thresh=24-31 filter_tid=config1:0-5
   filter_link=config1:6-8 filter_state=config1:17-23 filter_nid=config1:32-47
@@ -31,6 +32,8 @@ export function haswellEp(): Blueprint {
     cpuinfo: intelCpuinfo(0x3f, 2, "Intel(R) Xeon(R) Mock HSX CPU @ 2.10GHz"),
     layout,
     counting: formulaModel(layout),
+    registers: haswellRegisters(),
+    ...xeonSensors(),
     drivers: xeonDrivers(layout, haswellCore, [
       {
         unit: "cbox",

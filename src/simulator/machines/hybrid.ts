@@ -6,8 +6,10 @@ import { coreDriver } from "../kernel/core-driver.js";
 import { msrDriver, powerDriver, softwareDriver } from "../kernel/software-drivers.js";
 import { unitDrivers } from "../kernel/unit-driver.js";
 import { cpusWhere, type Layout } from "../layout.js";
+import { intelPower } from "../registers/power.js";
 import { efficientCore, performanceCore } from "./intel-cores.js";
 import { freeRunning, lineAlias } from "./xeon.js";
+import { sensorLeaf } from "./xeon-registers.js";
 
 /** Alder Lake: CPUs 0-7 are four performance cores, and 8-15 are efficient ones. */
 export function hybrid(): Blueprint {
@@ -50,6 +52,15 @@ export function hybrid(): Blueprint {
         },
       },
     }),
+    registers: {
+      highestLeaf: 0x20,
+      leaves: { ...sensorLeaf, 7: [0, 0, 0, 1 << 15] },
+      parts: intelPower({ microcode: 0x35, reasons: { 0x64f: 10 }, idle: [], coarseDram: true }),
+    },
+    sensors: {
+      energy: [{ name: "package", address: 0x611, nanojoules: 61_035 }],
+      temperature: "coretemp",
+    },
     drivers: [
       softwareDriver,
       coreDriver(

@@ -12,6 +12,7 @@ import { serverLayout } from "../layout.js";
 import { iceLakeCore, sapphireRapidsCore } from "./intel-cores.js";
 import { skylakePcu } from "./skylake-sp.js";
 import { channels, freeRunning, lineAlias, plain, ubox, xeonDrivers } from "./xeon.js";
+import { iceLakeRegisters, sapphireRapidsRegisters, xeonSensors } from "./xeon-registers.js";
 
 const cores = 8;
 const shape = { sockets: 2, cores, threads: 2 };
@@ -54,11 +55,18 @@ export function iceLakeSp(): Blueprint {
         imc_free_running: {
           instances: 4,
           clockEvents: [0x10],
-          events: { 0x20: (socket) => socket.reads, 0x21: (socket) => socket.writes },
+          events: {
+            0x20: (socket) => socket.reads,
+            0x21: (socket) => socket.writes,
+            0x30: () => 0,
+            0x31: () => 0,
+          },
         },
         upi: socketLinks(3),
       },
     }),
+    registers: iceLakeRegisters(),
+    ...xeonSensors(),
     drivers: xeonDrivers(layout, iceLakeCore, [
       cha("8-15,32-57", 19),
       iio,
@@ -105,6 +113,8 @@ export function sapphireRapids(): Blueprint {
         upi: socketLinks(4),
       },
     }),
+    registers: sapphireRapidsRegisters(),
+    ...xeonSensors(61_035),
     drivers: xeonDrivers(layout, sapphireRapidsCore, [
       cha("8-15,32-63", 16),
       iio,

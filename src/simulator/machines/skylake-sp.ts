@@ -2,6 +2,7 @@ import { type Blueprint, intelCpuinfo } from "../blueprint.js";
 import { formulaModel } from "../counting/formula-model.js";
 import {
   cachingAgents,
+  ioPorts,
   memoryChannels,
   skylakeEvents,
   socketLinks,
@@ -22,6 +23,7 @@ import {
   ubox,
   xeonDrivers,
 } from "./xeon.js";
+import { sensorLeaf, skylakeRegisters, xeonSensors } from "./xeon-registers.js";
 
 const chaFormat = `${plain} tid_en=19 filter_tid=config1:0-8 filter_state=config1:17-26
   filter_rem=config1:32 filter_loc=config1:33 filter_all_op=config1:35 filter_nm=config1:36
@@ -93,6 +95,8 @@ export function skylakeSp(cores: number, chas: number): Blueprint {
     layout,
     counting: formulaModel(layout),
     drivers: xeonDrivers(layout, skylakeCore, units(chas)),
+    registers: skylakeRegisters(chas),
+    ...xeonSensors(),
   };
 }
 
@@ -100,8 +104,10 @@ export function skylakeSp(cores: number, chas: number): Blueprint {
 export function demo(): Blueprint {
   const cores = 16;
   const hardware = skylakeSp(cores, cores);
+  const registers = skylakeRegisters(cores);
   return {
     ...hardware,
+    registers: { ...registers, leaves: { ...registers.leaves, ...sensorLeaf } },
     cpuinfo: intelCpuinfo(0x55, 4, "Simulated Skylake-SP CPU @ 2.10GHz"),
     counting: workloadModel({
       layout: hardware.layout,
@@ -116,6 +122,7 @@ export function demo(): Blueprint {
       units: {
         cha: cachingAgents(cores, 0x00),
         imc: memoryChannels(6, { clocks: [0x00], reads: 0x304, writes: 0xc04, activations: 0xb01 }),
+        iio_free_running: ioPorts(6),
         upi: socketLinks(3),
       },
     }),

@@ -6,6 +6,7 @@ import { type CoreKind, coreDriver } from "../kernel/core-driver.js";
 import { msrDriver, powerDriver, softwareDriver } from "../kernel/software-drivers.js";
 import { type UnitKind, unitDrivers } from "../kernel/unit-driver.js";
 import { serverLayout } from "../layout.js";
+import { amdPower } from "../registers/power.js";
 
 // Drivers follow Linux 6.12, arch/x86/events/amd; event codes are those of its Zen 4 list.
 
@@ -143,6 +144,15 @@ export function zen4(): Blueprint {
         },
       },
     }),
+    registers: {
+      highestLeaf: 0x10,
+      leaves: { 4: [], 6: [4, 0, 1], 0x80000007: [0, 0, 0, 0x4100] },
+      parts: amdPower,
+    },
+    sensors: {
+      energy: [{ name: "package", address: 0xc001029b, nanojoules: 61_035 }],
+      temperature: "k10temp",
+    },
     drivers: [
       softwareDriver,
       coreDriver("cpu", core),
