@@ -179,9 +179,8 @@ describe("a simulated clock", () => {
     expect(counter.words()[3]).toBe(3_000_007n * 60_000n * 4_000_000n);
   });
 
-  it("publishes its time, and goes neither back nor beyond what it can count", () => {
+  it("goes neither back nor beyond what it can count", () => {
     const { clock } = bench("skx16");
-    const { fd, offset } = clock.address;
     clock.advanceTo(5);
     clock.advanceTo(3);
     const word = new BigUint64Array(1);
