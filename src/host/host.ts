@@ -87,7 +87,7 @@ export interface ModelClock {
 export interface Host {
   readonly files: SystemFiles;
   readonly perf: PerfEvents;
-  readonly devices?: Devices;
+  readonly devices: Devices;
   /** As `uname -m` prints it, where the host knows; a dump does not. */
   readonly arch?: string;
   /** Present on a simulated machine only. */

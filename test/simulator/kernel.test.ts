@@ -1,4 +1,3 @@
-import { readSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { bench, cycles, type Event, instructions, on, task, wholeCpu } from "./bench.js";
@@ -183,9 +182,7 @@ describe("a simulated clock", () => {
     const { clock } = bench("skx16");
     clock.advanceTo(5);
     clock.advanceTo(3);
-    const word = new BigUint64Array(1);
-    readSync(fd, word, 0, 8, offset);
-    expect(word[0]).toBe(5n);
+    expect(clock.nowNs()).toBe(5);
     expect(() => clock.advanceTo(Number.NaN)).toThrow(/cannot run until/);
   });
 });

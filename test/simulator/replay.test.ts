@@ -35,7 +35,7 @@ function replay(trace: string) {
   )!;
   // The mock's watchdog is only a file, where the simulator's also holds a counter.
   const host = simulate(["busy", "fast"].includes(variant!) ? `${machine}+${variant}` : machine!);
-  const devices = host.devices!;
+  const devices = host.devices;
   const rows = [...rowsOf(trace, "writes.tsv"), ...rowsOf(trace, "reads.tsv")];
   const accesses = rows.filter((row) => row.kind !== "state").sort((a, b) => +a.seq! - +b.seq!);
   const wrong: Row[] = [];
