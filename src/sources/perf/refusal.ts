@@ -34,9 +34,12 @@ const allowances = {
 /** What the paranoid level forbids, and the smallest change that would allow it. */
 export function paranoidRefusal(level: number | null, wish: keyof typeof allowances): Absence {
   const setting = `\`sudo sysctl kernel.perf_event_paranoid=${allowances[wish]}\``;
-  // Some kernels that have levels above 2 let only CAP_SYS_ADMIN past them.
-  const capability = hasCapability("CAP_PERFMON") ? "" : ", or give pmukit CAP_PERFMON";
-  const forbidden = (level ?? 0) > 2 ? "at all" : wish;
+  // Levels above 2 are distributions' own, and Debian's lets only CAP_SYS_ADMIN past.
+  const closed = (level ?? 0) > 2;
+  const capability = closed
+    ? ", or run pmukit as root (CAP_PERFMON may not be enough at this level)"
+    : ", or give pmukit CAP_PERFMON";
+  const forbidden = closed ? "at all" : wish;
   return {
     reason: "not-permitted",
     detail: `kernel.perf_event_paranoid is ${level}, so ordinary users may not count ${forbidden}`,
