@@ -3,6 +3,7 @@ import type { PerfAttr } from "../../host/host.js";
 import { createReader } from "../../host/reader.js";
 import { blockState, blockWord } from "../../model/frame.js";
 import type { System } from "../../sampling/system.js";
+import { waitingLeader } from "../../sources/perf/open-event.js";
 
 /** A system under test, and a loop that retires two instructions a turn on it. */
 export interface Patient extends System {
@@ -56,7 +57,10 @@ export function trial(
     while (handles.length < size) {
       const [leader] = handles;
       const scope = { pid: 0, cpu: -1, ...(leader !== undefined && { leader }) };
-      const opened = perf.open({ ...attr, disabled: leader === undefined }, scope);
+      const opened = perf.open(
+        { ...attr, ...(leader === undefined ? waitingLeader : { disabled: false }) },
+        scope,
+      );
       if (typeof opened === "string") return opened;
       handles.push(opened);
     }

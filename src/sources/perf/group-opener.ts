@@ -5,7 +5,7 @@ import type { Place } from "../../model/place.js";
 import type { Plan, PlannedRead } from "../../model/plan.js";
 import type { Hole } from "../../model/run.js";
 import type { Absence, Shortfall } from "../../model/value.js";
-import { type Opening, openEvent } from "./open-event.js";
+import { type Opening, openEvent, waitingLeader } from "./open-event.js";
 import { explainRefusal } from "./refusal.js";
 
 /** One planned read, made definite: for which thread or cgroup, and with which flags. */
@@ -89,7 +89,7 @@ export class GroupOpener {
       ...site.flags,
       ...{ type, config, config2, config3 },
       config1: encoding.constraint.free ? config1 : config1 | (site.userAccess ?? 0n),
-      disabled: leader === undefined,
+      ...(leader === undefined ? waitingLeader : { disabled: false }),
     };
     const scope = leader === undefined ? site.scope : { ...site.scope, leader };
     return openEvent(this.#system, attr, scope);

@@ -8,6 +8,12 @@ export type Opening =
   | { readonly handle: number; readonly partial?: Shortfall | undefined }
   | { readonly errno: string; readonly attr: PerfAttr };
 
+/**
+ * A leader that is enabled later. Arm's driver leaves a disabled leader out when it checks that a
+ * group fits, unless it waits for an exec, and so accepts one event too many: that group never runs.
+ */
+export const waitingLeader = { disabled: true, enableOnExec: true } as const;
+
 const [softwareType, tracepointType] = [1, 2];
 
 /** `cpu-clock` and `task-clock` count all time, whichever modes are excluded. */
