@@ -84,6 +84,15 @@ describeGuest(arm64, "counting", (guest) => {
     expect(values).toMatchObject([starved, starved, starved, { status: "exact" }]);
   });
 
+  it.each(["-- loop 1", "-a --duration 10ms"])(
+    "refuses a group of seven: stat %s",
+    async (target) => {
+      const { status, stderr } = await guest.run(`pmukit stat -e '{${instructions(7)}}' ${target}`);
+      expect(status).toBe(2);
+      expect(stderr).toContain("does not fit");
+    },
+  );
+
   it("counts a tracepoint", async () => {
     await guest.output("mount -t tracefs tracefs /sys/kernel/tracing");
     const { values } = await stat(guest, "-e syscalls:sys_enter_getppid -- loop 1 1234");

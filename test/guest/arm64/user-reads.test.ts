@@ -47,9 +47,11 @@ describeGuest(arm64, "a monitor of the calling thread", (guest) => {
       expect(runs[0][0].value - 4_400_000_000).toBeLessThan(20_000);
     });
 
-    it("estimates twelve events on six counters within 1%", async () => {
+    it("estimates twelve events on six counters within 1%, reading half directly", async () => {
       const turns = [200_000_000, 203_000_000];
-      const { runs } = await monitor(Array(12).fill("instructions:u").join(), turns);
+      const { runs, readCalls } = await monitor(Array(12).fill("instructions:u").join(), turns);
+      // Six events are on a counter at any time. Only for the other six must the kernel be asked.
+      expect(readCalls / (2 * turns.length)).toBeLessThanOrEqual(8);
       turns.forEach((count, at) => {
         expect(runs[at]).toHaveLength(12);
         for (const { value, status } of runs[at]) {

@@ -1,0 +1,106 @@
+import { beforeEach, describe, expect, it } from "vitest";
+import { asUser, stat } from "../harness/results.js";
+import { describeGuest } from "../harness/suite.js";
+import { arm64 } from "./recipe.js";
+
+describeGuest(arm64, "permissions and the doctor", (guest) => {
+  const setParanoid = (level: number) => guest.output(`sysctl kernel.perf_event_paranoid=${level}`);
+
+  /** Does what a piece of advice says, so that a test can see whether it helps. */
+  const follow = (advice: string) => guest.output(/`sudo (sysctl [^`]+)`/.exec(advice)![1]!);
+
+  async function doctor(through = "") {
+    const { status, stdout } = await guest.run(`${through} pmukit doctor --json`);
+    const checks = JSON.parse(stdout).checks.map((check: any) => [check.name, check]);
+    return { status, checks: Object.fromEntries(checks) };
+  }
+
+  describe("root", () => {
+    it("is told that the PMU is sound, with all six counters free", async () => {
+      const { status, checks } = await doctor();
+      expect(status).toBe(0);
+      for (const name of ["permission", "pmu", "accuracy", "free-counters"]) {
+        expect(checks[name]).toMatchObject({ status: "ok" });
+      }
+      expect(checks["free-counters"].text).toContain("6 of 6");
+    });
+
+    it("is told who holds counters", async () => {
+      const { checks } = await doctor("perf stat -a -o /dev/null -e r8:D,r8:D --");
+      expect(checks["free-counters"].status).toBe("limited");
+      expect(checks["free-counters"].text).toContain("4 of 6");
+      expect(checks["free-counters"].remedy).toMatch(/among .*perf\b.*, which/);
+    });
+  });
+
+  describe("an ordinary user at paranoid level 3", () => {
+    beforeEach(() => setParanoid(3));
+    const command = "pmukit stat -e instructions:u -- loop 1000";
+
+    it("is refused, with the smallest setting that then works", async () => {
+      const { status, stderr } = await guest.run(`${asUser()} ${command}`);
+      expect(status).toBe(1);
+      expect(stderr).toContain("perf_event_paranoid is 3");
+      expect(stderr).toContain("perf_event_paranoid=2");
+      await follow(stderr);
+      expect((await guest.run(`${asUser()} ${command}`)).status).toBe(0);
+    });
+
+    it("is not sent after CAP_PERFMON, which Debian's kernel ignores at this level", async () => {
+      const { status, checks } = await doctor(asUser());
+      expect(status).toBe(1);
+      expect(checks.permission.status).toBe("problem");
+      expect(checks.permission.remedy).toContain("perf_event_paranoid=2");
+      expect(checks.permission.remedy).not.toContain("give pmukit CAP_PERFMON");
+    });
+
+    it.each(["perfmon", "sys_admin"])(
+      "with %s is let in exactly if perf is",
+      async (capability) => {
+        const perf = await guest.run(`${asUser(capability)} perf stat -e instructions:u loop 1000`);
+        const ours = await guest.run(`${asUser(capability)} ${command}`);
+        expect(ours.status === 0).toBe(perf.status === 0);
+        if (capability === "sys_admin") expect(ours.status).toBe(0);
+      },
+    );
+  });
+
+  describe("an ordinary user at paranoid level 2", () => {
+    beforeEach(() => setParanoid(2));
+
+    it("gets user-mode counts that say so, and no false 0 for context switches", async () => {
+      const args = "-e instructions,instructions:u,context-switches -- loop 1000000";
+      const { values } = await stat(guest, args, asUser());
+      expect(values).toMatchObject([
+        { status: "partial", reason: "user-mode-only", value: values[1].value },
+        { status: "exact" },
+        { status: "missing", reason: "not-permitted", value: null },
+      ]);
+      expect(values[1].value / 2_000_000).toBeCloseTo(1, 3);
+    });
+
+    it("is refused the whole machine, with the smallest setting that then works", async () => {
+      const command = `${asUser()} pmukit stat -a -e instructions --strict --duration 10ms`;
+      const { status, stderr } = await guest.run(command);
+      expect(status).toBe(1);
+      expect(stderr).toContain("perf_event_paranoid=0");
+      expect(stderr).toContain("CAP_PERFMON");
+      await follow(stderr);
+      expect((await guest.run(command)).status).toBe(0);
+    });
+
+    it("hears from the doctor that the PMU is sound, and what is out of reach", async () => {
+      const { status, checks } = await doctor(asUser());
+      expect(status).toBe(0);
+      expect(checks.accuracy.status).toBe("ok");
+      expect(checks.permission.status).toBe("limited");
+      expect(checks.permission.remedy).toContain("perf_event_paranoid=1");
+    });
+
+    it("counts the whole machine, kernel included, with CAP_PERFMON", async () => {
+      const { values } = await stat(guest, "-a -e instructions -- loop 1000000", asUser("perfmon"));
+      expect(values[0].status).toBe("exact");
+      expect(values[0].value).toBeGreaterThan(2_000_000);
+    });
+  });
+});
