@@ -1,0 +1,73 @@
+import { spawnSync } from "node:child_process";
+import { cpus, loadavg, release } from "node:os";
+import { counterCount } from "./event-mix.js";
+import { markdownTable, type Row } from "./row.js";
+import { memory } from "./sections/memory.js";
+import { read } from "./sections/read.js";
+import { report } from "./sections/report.js";
+import { sampling } from "./sections/sampling.js";
+import { startUp } from "./sections/start-up.js";
+import { openWorkshop, type Workshop } from "./workshop.js";
+
+const atMost = { perf: 0.3, C: 1.25 };
+
+const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
+  ["1s", (shop) => sampling({ intervalMs: 1000, rounds: 3 }, shop)],
+  ["100ms", (shop) => sampling({ intervalMs: 100, rounds: 5, atMost }, shop)],
+  ["10ms", (shop) => sampling({ intervalMs: 10, rounds: 5, atMost }, shop)],
+  [
+    "1ms",
+    (shop) => sampling({ intervalMs: 1, rounds: 5, atMost: { perf: 0.15 }, punctual: true }, shop),
+  ],
+  ["memory", memory],
+  ["read", read],
+  ["stat", (shop) => startUp("stat -- true", 1.8, shop)],
+  [
+    "explain",
+    (shop) => startUp("explain --cpu GenuineIntel-6-55-4 -e MEM_LOAD_RETIRED.L3_MISS", 2.5, shop),
+  ],
+  ["report", report],
+]);
+
+const usage = `Usage: npm run bench -- [--quick] [SECTION...]
+
+Sections: ${[...sections.keys()].join(", ")}. Default: all, in about five minutes.
+--quick runs one round of each, to see that it works.
+Needs perf, a C compiler, leave to count on every CPU, and an otherwise idle machine.
+Exits with 1 if a target is missed.`;
+
+function describeMachine(): string {
+  const perf = spawnSync("perf", ["--version"], { encoding: "utf8" }).stdout?.trim() || "no perf";
+  return [
+    `${cpus()[0]?.model.trim()}, ${cpus().length} CPUs, Linux ${release()}, Node ${process.version},`,
+    `${perf}; load ${loadavg()[0]?.toFixed(2)} at the start.`,
+    `Sampling is of ${counterCount.toLocaleString("en-US")} software counters in groups of 8.`,
+  ].join(" ");
+}
+
+async function main(args: readonly string[]): Promise<number> {
+  const chosen = args.filter((argument) => argument !== "--quick");
+  if (!chosen.every((name) => sections.has(name))) {
+    console.error(usage);
+    return chosen.includes("--help") ? 0 : 2;
+  }
+  // Loading extra certificates can triple Node's start-up, which would flatter every ratio to it.
+  delete process.env.NODE_EXTRA_CA_CERTS;
+  delete process.env.NODE_OPTIONS;
+  // perf's decimal mark follows the locale.
+  process.env.LC_ALL = "C";
+  process.once("SIGINT", () => process.exit(130));
+
+  const machine = describeMachine();
+  const workshop = openWorkshop(args.includes("--quick"));
+  const rows: Row[] = [];
+  for (const [name, section] of sections) {
+    if (chosen.length > 0 && !chosen.includes(name)) continue;
+    console.error(`Measuring ${name}...`);
+    rows.push(...(await section(workshop)));
+  }
+  console.log(`${markdownTable(rows)}\n\n${machine}`);
+  return rows.some(({ target }) => target?.met === false) ? 1 : 0;
+}
+
+process.exitCode = await main(process.argv.slice(2));
