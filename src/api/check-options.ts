@@ -27,6 +27,7 @@ export const systemShapes: Shapes<SystemOptions> = {
   root: "a string",
   simulate: "a name or a simulated machine",
   eventPath: "a string",
+  access: "a string",
 };
 
 export const countShapes: Shapes<CountOptions> = {
@@ -40,6 +41,7 @@ export const countShapes: Shapes<CountOptions> = {
   tids: "a list of numbers",
   cgroups: "a list of strings",
   strict: "true or false",
+  logRegisters: "a string",
 };
 
 /** Callers without a type checker would otherwise measure something else than they meant to. */

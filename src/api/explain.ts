@@ -20,7 +20,7 @@ export interface ExplainOptions extends SystemOptions, SelectionOptions, TargetO
 
 /** How a selection would be counted, without counting it: `pmukit explain --json`. */
 export async function explain(options: ExplainOptions = {}): Promise<Explanation> {
-  const { strict: _, ...shapes } = countShapes;
+  const { strict: _, logRegisters: __, ...shapes } = countShapes;
   checkOptions(options, { ...shapes, names: "a list of strings", cpu: "a string" });
   return explainFor(options, "system");
 }
@@ -30,7 +30,7 @@ export function explainFor(
   options: ExplainOptions,
   otherwise: "system" | "command",
 ): Promise<Explanation> {
-  return inspect(options, ({ label, context: lookup, probe }) => {
+  return inspect(options, async ({ label, context: lookup, probe, direct }) => {
     const context = { ...lookup, resolver: createResolver(lookup) };
     const { machine } = context;
     const target = targetOf(options, otherwise, context);
@@ -42,10 +42,13 @@ export function explainFor(
       metrics: [...metrics, ...named.metrics],
     };
     const request = buildRequest(selection, target, context);
-    return {
+    const planned = plan(machine, request);
+    const explained = {
       ...label,
       target: describeTarget(target, machine),
-      ...explainPlan({ machine, request, plan: plan(machine, request) }, probe),
+      ...explainPlan({ machine, request, plan: planned }, probe),
     };
+    if (!direct) return explained;
+    return (await import("./explain-direct.js")).explainDirect(explained, planned, direct);
   });
 }

@@ -14,6 +14,7 @@ export type {
   ExplainedEvent,
   ExplainedGroup,
   ExplainedMetric,
+  ExplainedWrite,
   Explanation,
   Privilege,
 } from "../plan/explanation.js";

@@ -15,6 +15,11 @@ export interface SystemOptions {
   readonly simulate?: string | SimulatedMachine | undefined;
   /** A folder with vendors' event and metric lists. `PMUKIT_EVENT_PATH`. */
   readonly eventPath?: string | undefined;
+  /**
+   * Who programs the counters. `direct` writes the registers without the kernel's help, needs root,
+   * and counts whole CPUs only. Default: `kernel`. `PMUKIT_ACCESS`.
+   */
+  readonly access?: "kernel" | "direct" | undefined;
 }
 
 /** What to count. With none of these, the `summary` set of metrics. */
@@ -49,4 +54,6 @@ export interface TargetOptions {
 export interface CountOptions extends SelectionOptions, TargetOptions, SystemOptions {
   /** Throw if anything asked for cannot be counted, instead of giving it as `missing`. */
   readonly strict?: boolean | undefined;
+  /** With direct access, a file to which every register write is appended. */
+  readonly logRegisters?: string | undefined;
 }

@@ -3,6 +3,7 @@ import { plan } from "../plan/plan.js";
 import { buildRequest } from "../plan/request.js";
 import type { System } from "../sampling/system.js";
 import { loadDrivers } from "../sources/drivers.js";
+import { withAccess } from "./access.js";
 import type { CountOptions } from "./options.js";
 import { openSystem } from "./system.js";
 import { targetOf } from "./target.js";
@@ -18,13 +19,17 @@ export async function prepare(
   options: CountOptions,
   otherwise: "thread" | "system" | "command",
 ): Promise<Prepared> {
-  const system = await openSystem(options);
-  const { host, machine, eventPath } = system;
+  const found = await openSystem(options);
+  const { host, eventPath } = found;
   try {
-    const target = targetOf(options, otherwise, system);
+    const target = targetOf(options, otherwise, found);
+    const system = await withAccess(found, options, target);
+    const { machine, direct } = system;
     const request = buildRequest(options, target, { machine, files: host.files, eventPath });
     const planned = plan(machine, request);
-    return { system: { ...system, drivers: await loadDrivers(machine, planned) }, plan: planned };
+    const drivers = new Map([...(system.drivers ?? []), ...(await loadDrivers(machine, planned))]);
+    const notes = direct && { notes: [...(planned.notes ?? []), ...direct.notesOn(planned)] };
+    return { system: { ...system, drivers }, plan: { ...planned, ...notes } };
   } catch (error) {
     host.close();
     throw error;

@@ -5,6 +5,7 @@ import type { Host } from "../host/host.js";
 import { realHost } from "../host/real-host.js";
 import { readMachine } from "../machine/read-machine.js";
 import type { System } from "../sampling/system.js";
+import { withAccess } from "./access.js";
 import type { SimulatedMachine, SystemOptions } from "./options.js";
 
 /** The host behind each machine that `pmukit/testing` has handed out. */
@@ -46,6 +47,17 @@ export function eventPathOf(options: SystemOptions): string | undefined {
   const eventPath = options.eventPath ?? (process.env.PMUKIT_EVENT_PATH || undefined);
   checkFolder(eventPath, "event path");
   return eventPath;
+}
+
+/** As `openSystem`, with the PMUs of the access that is asked for. */
+export async function openSystemWithAccess(options: SystemOptions): Promise<System> {
+  const system = await openSystem(options);
+  try {
+    return await withAccess(system, options);
+  } catch (error) {
+    system.host.close();
+    throw error;
+  }
 }
 
 /** Finds the machine that options, or else the environment, name. The caller closes its host. */

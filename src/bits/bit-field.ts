@@ -16,7 +16,7 @@ export function parseBitField(text: string): BitField | undefined {
 }
 
 /** The field's bits, one at a time, lowest first. */
-function* bitsOf(field: BitField): Generator<bigint> {
+export function* bitsOf(field: BitField): Generator<bigint> {
   for (let rest = field; rest !== 0n; rest &= rest - 1n) yield rest & -rest;
 }
 

@@ -61,6 +61,8 @@ export const flags = {
   root: { value: "DIR", help: "Find proc and sys under DIR (PMUKIT_ROOT)" },
   simulate: { value: "NAME", help: "Use a simulated machine, such as demo (PMUKIT_SIMULATE)" },
   "event-path": { value: "DIR", help: "Vendors' event and metric lists (PMUKIT_EVENT_PATH)" },
+  access: { value: "WAY", help: "kernel, or direct to write the registers (PMUKIT_ACCESS)" },
+  "log-registers": { value: "FILE", help: "Append every register write to this file" },
 } as const satisfies Record<string, Flag>;
 
 export type FlagName = keyof typeof flags;
@@ -76,4 +78,4 @@ export type FlagValues = { [Name in FlagName]?: FlagValue<(typeof flags)[Name]> 
 
 export const selectionFlags = ["event", "event-file", "metric"] as const;
 export const targetFlags = ["all-cpus", "cpus", "pid", "tid", "cgroup"] as const;
-export const systemFlags = ["root", "simulate", "event-path"] as const;
+export const systemFlags = ["root", "simulate", "event-path", "access"] as const;

@@ -18,6 +18,7 @@ export const measuringFlags = [
   "duration",
   "strict",
   ...systemFlags,
+  "log-registers",
 ] as const;
 
 /** The status when the command succeeded but pmukit then failed. */
@@ -29,7 +30,8 @@ export interface Job extends Prepared {
 }
 
 function countOptions(flags: FlagValues): CountOptions {
-  return { ...selectionOptions(flags), ...targetOptions(flags), ...systemOptions(flags) };
+  const what = { ...selectionOptions(flags), ...targetOptions(flags), ...systemOptions(flags) };
+  return { ...what, logRegisters: flags["log-registers"] };
 }
 
 /** Without a command to pass them on to, these signals finish the run. A second one is fatal. */

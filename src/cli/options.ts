@@ -5,9 +5,11 @@ import { badInput } from "../errors/pmu-error.js";
 import type { Level } from "../model/place.js";
 import type { FlagValues } from "./flags.js";
 
-/** `--root`, `--simulate` and `--event-path`, as the library takes them. */
+/** `--root`, `--simulate`, `--event-path` and `--access`, as the library takes them. */
 export function systemOptions(flags: FlagValues): SystemOptions {
-  return { root: flags.root, simulate: flags.simulate, eventPath: flags["event-path"] };
+  const { root, simulate, "event-path": eventPath } = flags;
+  // The library checks the word.
+  return { root, simulate, eventPath, access: flags.access as SystemOptions["access"] };
 }
 
 /** `-e`, `--event-file` and `-m`. */

@@ -27,6 +27,8 @@ export interface Draft {
   readonly unit?: string;
   readonly gauge?: boolean;
   readonly description?: string;
+  /** As `Encoding.verbatim`. */
+  readonly verbatim?: boolean;
 }
 
 export type Mode = "user" | "kernel" | "hypervisor" | "host" | "guest";

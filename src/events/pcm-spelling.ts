@@ -103,8 +103,8 @@ export function fromPcmRaw(sets: readonly PmuSet[], terms: readonly Term[]): Fou
   };
   const fixed = terms.some(({ key }) => key === "fixed");
   const drafts = sets.map((pmus) => {
-    if (pmus[0].role !== "core") return uncore(pmus, word, fixed);
-    return fixed ? coreFixed(pmus, word) : coreGeneral(pmus, word);
+    if (pmus[0].role !== "core") return { ...uncore(pmus, word, fixed), verbatim: !fixed };
+    return fixed ? coreFixed(pmus, word) : { ...coreGeneral(pmus, word), verbatim: true };
   });
   return { drafts };
 }

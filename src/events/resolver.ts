@@ -54,6 +54,7 @@ function encode(draft: Draft, machine: Machine): Encoding {
     ...words,
     ...(config3 !== 0n && { config3 }),
     modifiers: modifiersOf(draft),
+    ...(draft.verbatim && { verbatim: true }),
   };
   return { ...bits, constraint: constraintOf(draft, bits, machine) };
 }

@@ -72,6 +72,13 @@ function canSee(path: string): boolean {
   }
 }
 
+let hasStoodIn = false;
+
+/** Whether native code has taken over this process's signals, to pass them on to a command. */
+export function standsIn(): boolean {
+  return hasStoodIn;
+}
+
 /** Starts the launcher, which holds the command back until counters are attached. */
 export function spawnChild({ command, standIn }: Launch, variable?: Variable): Child {
   const [name = ""] = command;
@@ -101,6 +108,7 @@ export function spawnChild({ command, standIn }: Launch, variable?: Variable): C
       remedy: "Check that the file is executable, and the limits that `ulimit -a` shows.",
     });
   }
+  hasStoodIn ||= standIn !== undefined;
   return {
     pid: handle.pid,
     exited,

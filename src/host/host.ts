@@ -94,6 +94,8 @@ export interface Host {
   readonly simulation?: {
     readonly name: string;
     readonly clock: ModelClock;
+    /** How many times faster than real ones its counters run. Default: 1. */
+    readonly speedUp?: number;
     /** Where its registers outlive the process. It stands in for `/run`. Absent: they do not. */
     readonly stateFolder?: string;
   };

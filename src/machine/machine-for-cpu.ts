@@ -35,7 +35,8 @@ function typicalCpus({ sockets, cores, coresPerL3 = Infinity }: Processor): Cpu[
   return cpus;
 }
 
-function contents(table: PmuTable): Pick<Pmu, "formats" | "aliases" | "caps"> {
+/** What the kernel would publish of a PMU. */
+export function tableContents(table: PmuTable): Pick<Pmu, "formats" | "aliases" | "caps"> {
   const aliases = Object.entries(table.aliases ?? {});
   return {
     formats: lookupTable(Object.entries(table.formats)),
@@ -51,7 +52,15 @@ function corePmus(processor: Processor, cpus: readonly Cpu[]): UntypedPmu[] {
     const { kind, counters } = table;
     const covered = cpus.filter((cpu) => cpu.kind === (kind ?? null)).map(({ cpu }) => cpu);
     const listed = name === "cpu" ? undefined : covered;
-    return { name, family: name, role: "core", kind, cpus: listed, counters, ...contents(table) };
+    return {
+      name,
+      family: name,
+      role: "core",
+      kind,
+      cpus: listed,
+      counters,
+      ...tableContents(table),
+    };
   });
 }
 
@@ -61,7 +70,7 @@ function unitPmus(family: string, table: UnitTable, cpus: readonly Cpu[]): Untyp
   const scope = pmuNaming(nameOf(0))?.scope ?? "socket";
   const firsts = cpus.filter((cpu, i) => cpu[scope] !== cpus[i - 1]?.[scope]).map(({ cpu }) => cpu);
   const masks = numberedAcrossSockets ? firsts.map((cpu) => [cpu]) : [firsts];
-  const shared = { family, role: "uncore", scope, ...contents(table) } as const;
+  const shared = { family, role: "uncore", scope, ...tableContents(table) } as const;
   return masks.flatMap((mask, set) =>
     Array.from({ length: boxes }, (_, index) => ({
       ...shared,
@@ -74,7 +83,7 @@ function unitPmus(family: string, table: UnitTable, cpus: readonly Cpu[]): Untyp
 }
 
 function softwarePmu(name: string, table: PmuTable = { formats: {} }): UntypedPmu {
-  return { name, family: name, role: "software", ...contents(table) };
+  return { name, family: name, role: "software", ...tableContents(table) };
 }
 
 /** A typical machine with this CPU, as Linux 6.12 would show it with the NMI watchdog off. */

@@ -48,6 +48,11 @@ export interface Encoding {
   readonly config3?: bigint;
   readonly modifiers: Modifiers;
   readonly constraint: Constraint;
+  /**
+   * It was spelled as the contents of registers. Direct access then writes just those: it takes a
+   * general counter although a fixed one would do, and leaves an unset filter at 0.
+   */
+  readonly verbatim?: boolean;
 }
 
 /** An event whose name has been looked up for one machine. */

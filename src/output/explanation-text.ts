@@ -3,11 +3,13 @@ import type {
   ExplainedGroup,
   ExplainedMetric,
   Explanation,
+  Privilege,
 } from "../plan/explanation.js";
 import { formatCount, formatInteger } from "./numbers.js";
 import { machineLine, pageWidth, paragraph, section, whyNot, wrap } from "./paragraph.js";
 import { renderTable, type TableRow } from "./table.js";
 import { listInWords, paint, type RenderOptions } from "./text.js";
+import { writeTable } from "./write-table.js";
 
 /** What the `type` of an event means, where it is the kernel's own and not a PMU's. */
 const typeNames: Readonly<Record<number, string>> = {
@@ -35,6 +37,7 @@ export async function explanationText(
     section("Metrics", metrics.map((metric) => metricBlock(metric, options)).join("\n"), options),
     section("Events for the metrics", await impliedTable(implied, options), options),
     section("Groups", await groupTable(groups, options), options),
+    section("Register writes", await writeTable(explanation.writes ?? [], options), options),
     section("Needs", needs(explanation, options), options),
     section("Notes", notes.map((note) => paragraph(note, 2, undefined, options)).join(""), options),
   ].join("");
@@ -128,14 +131,18 @@ async function groupTable(
   return renderTable(columns, rows, options);
 }
 
-function needs({ descriptors, privilege }: Explanation, options: RenderOptions): string {
-  if (!privilege) return "";
-  const { paranoidAtMost, paranoid, because } = privilege;
-  const files = formatCount(descriptors.count, "file descriptor");
+function kernelNeeds({ paranoidAtMost, paranoid, because }: Privilege): string {
   const now = paranoid === null ? "" : ` (it is ${paranoid})`;
+  return `CAP_PERFMON or kernel.perf_event_paranoid <= ${paranoidAtMost}${now}: ${because}.`;
+}
+
+function needs({ descriptors, privilege, writes }: Explanation, options: RenderOptions): string {
+  if (!privilege && !writes?.length) return "";
+  const files = formatCount(descriptors.count, "file descriptor");
   return [
     `${files}${descriptors.perThread ? " for each thread" : ""}.`,
-    `CAP_PERFMON or kernel.perf_event_paranoid <= ${paranoidAtMost}${now}: ${because}.`,
+    privilege ? kernelNeeds(privilege) : "",
+    writes?.length ? "Root or msr-safe, and a kernel that is not locked down." : "",
   ]
     .map((text) => paragraph(text, 2, undefined, options))
     .join("");

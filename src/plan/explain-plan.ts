@@ -179,6 +179,7 @@ function notesOn({ machine, plan }: Planned): string[] {
     plan.groups.some(
       (group) =>
         group.counters.some(isAlone) &&
+        !machine.pmus.some(({ family, driver }) => driver && family === group.family) &&
         plan.groups.some((other) => other !== group && other.family === group.family),
     ) &&
       "An event that should be taken alone has its own group, but the kernel may run others beside it. Count it in a run of its own to be sure.",

@@ -56,6 +56,20 @@ export interface Privilege {
   readonly because: string;
 }
 
+/** One write of a register that direct access would make. Numbers are in hex. */
+export interface ExplainedWrite {
+  /** Such as `IA32_PERFEVTSEL0`. */
+  readonly register: string;
+  /** `msr` or `pci`. */
+  readonly space: string;
+  /** The number of the CPU, or the name of the PCI function: `0000:3a:0a.2`. */
+  readonly target: string;
+  readonly address: string;
+  /** What it holds now. */
+  readonly before: string;
+  readonly value: string;
+}
+
 /** How a selection would be counted. */
 export interface Explanation extends MachineLabel {
   /** What would be watched, in words. */
@@ -66,8 +80,10 @@ export interface Explanation extends MachineLabel {
   readonly groups: readonly ExplainedGroup[];
   /** File descriptors for the counters: in all, or for each thread that exists at the start. */
   readonly descriptors: { readonly count: number; readonly perThread: boolean };
-  /** Null if nothing would be counted. */
+  /** Null if the kernel would count nothing. */
   readonly privilege: Privilege | null;
   /** Where the plan departs from what was asked, and what else is worth knowing. */
   readonly notes: readonly string[];
+  /** With direct access: the writes that start the counters, in their order. */
+  readonly writes?: readonly ExplainedWrite[];
 }

@@ -1,3 +1,4 @@
+import { match } from "../bits/matching.js";
 import type { Constraint, Encoding } from "../model/event.js";
 import type { CounterSet } from "../model/machine.js";
 
@@ -46,7 +47,7 @@ function countersSuffice(constraints: readonly Constraint[], counters: CounterSe
     const isOpen = (counter: number): boolean =>
       counter < counters.general && !taken.includes(counter);
     const starts = pairs[index]?.filter((start) => isOpen(start) && isOpen(start + 1));
-    if (!starts) return canMatch(singles.map((choices) => choices.filter(isOpen)));
+    if (!starts) return !!match(singles.map((choices) => choices.filter(isOpen)));
     return starts.some((start) => place(index + 1, [...taken, start, start + 1]));
   };
   return place(0, []);
@@ -112,21 +113,4 @@ function leadersAgree(events: readonly Encoding[]): boolean {
   const leaders = new Set(followers.map((event) => event.constraint.leader?.config));
   const fields = new Set(followers.map((event) => event.config));
   return leaders.size <= 1 && fields.size === followers.length;
-}
-
-/** Whether each entry can have one of its choices to itself: matching by augmenting paths. */
-function canMatch(choices: readonly (readonly number[])[]): boolean {
-  const holders = new Map<number, readonly number[]>();
-  const seat = (wanted: readonly number[], tried: Set<number>): boolean => {
-    for (const choice of wanted) {
-      if (tried.has(choice)) continue;
-      tried.add(choice);
-      const holder = holders.get(choice);
-      if (holder && !seat(holder, tried)) continue;
-      holders.set(choice, wanted);
-      return true;
-    }
-    return false;
-  };
-  return choices.every((wanted) => seat(wanted, new Set()));
 }

@@ -34,11 +34,12 @@ function countersAsOpened(plan: Plan, sources: readonly Source[]): Counter[] {
   const holes = sources.flatMap((source) => source.holes);
   const refusals = new Map(holes.map((hole) => [hole.counter, hole.absent]));
   const shortfalls = new Map(sources.flatMap((source) => [...(source.shortfalls ?? [])]));
+  const maxRates = new Map(sources.flatMap((source) => [...(source.maxRates ?? [])]));
   return plan.counters.map(({ counter }, index) => {
     if (counter.absent) return counter;
     if (!counted.has(index)) return { ...counter, absent: refusals.get(index) ?? targetEnded };
-    const partial = shortfalls.get(index);
-    return partial ? { ...counter, partial } : counter;
+    const [partial, maxRate] = [shortfalls.get(index), maxRates.get(index)];
+    return { ...counter, ...(partial && { partial }), ...(maxRate && { maxRate }) };
   });
 }
 

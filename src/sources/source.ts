@@ -20,6 +20,8 @@ export interface Source {
   readonly holes: readonly Hole[];
   /** What counters leave out, by their index. */
   readonly shortfalls?: ReadonlyMap<number, Shortfall>;
+  /** `Counter.maxRate`, by index, where the source knows one. */
+  readonly maxRates?: ReadonlyMap<number, number>;
   /** Starts counting, with turn 0 if groups take turns. */
   enable?(): void;
   /** Hands shared counters to the groups of this turn. No block that takes turns counts meanwhile. */

@@ -1,4 +1,4 @@
-import { openSystem } from "../../api/system.js";
+import { openSystemWithAccess } from "../../api/system.js";
 import { toDescription } from "../../machine/describe.js";
 import { renderMachine } from "../../output/machine-table.js";
 import type { Command } from "../command.js";
@@ -17,7 +17,7 @@ export const command: Command = {
   ],
 
   async run({ flags }) {
-    const { host, machine } = await openSystem(systemOptions(flags));
+    const { host, machine } = await openSystemWithAccess(systemOptions(flags));
     try {
       const description = toDescription(machine, host.simulation !== undefined);
       const options = { colour: stdout.colour };

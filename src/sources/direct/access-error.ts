@@ -1,0 +1,81 @@
+import { PmuError, type PmuErrorCode } from "../../errors/pmu-error.js";
+import type { AccessFailure, Register } from "../../host/host.js";
+import type { SystemFiles } from "../../model/system-files.js";
+
+type Advice = readonly [code: PmuErrorCode, cause: string, remedy: string];
+
+const useKernel = "Count through the kernel with --access kernel.";
+
+/** Such as `MSR 0x186 of CPU 3`. */
+export function describeRegister(register: Register): string {
+  const address = `0x${register.address.toString(16)}`;
+  if (register.space === "msr") return `MSR ${address} of CPU ${register.cpu}`;
+  return register.space === "pci" ? `register ${address} of ${register.device}` : address;
+}
+
+function refusedWrite(register: Register, files: SystemFiles): Advice {
+  const lockdown = /\[(integrity|confidentiality)\]/.exec(
+    files.read("/sys/kernel/security/lockdown") ?? "",
+  );
+  if (lockdown) {
+    const remedy = `${useKernel} Lockdown usually comes with Secure Boot, and lasts until a reboot.`;
+    return ["permission-denied", `the kernel is locked down (${lockdown[1]})`, remedy];
+  }
+  const switchFile = "/sys/module/msr/parameters/allow_writes";
+  if (register.space === "msr" && files.read(switchFile)?.trim() === "off") {
+    const remedy = `Write "on" to ${switchFile}, or use --access kernel.`;
+    return ["permission-denied", "the msr module has allow_writes=off", remedy];
+  }
+  const cause = "the kernel refuses, perhaps because of lockdown or msr.allow_writes=off";
+  return ["permission-denied", cause, useKernel];
+}
+
+function refusedOpen({ errno, path }: AccessFailure, register: Register): Advice | undefined {
+  const isMsr = register.space === "msr";
+  if (errno === "ENOENT" && isMsr) {
+    const remedy = "Load the driver with `modprobe msr`; in a container, pass /dev/cpu in.";
+    return ["unsupported", `${path} does not exist`, remedy];
+  }
+  if (errno === "EPERM" && isMsr) {
+    const remedy = "Run as root, or grant that capability; file permissions alone never suffice.";
+    return ["permission-denied", `opening ${path} needs CAP_SYS_RAWIO`, remedy];
+  }
+  if (errno === "EACCES" || errno === "EPERM" || errno === "EROFS") {
+    const remedy = `Run as root${isMsr ? ", or join the group of msr-safe's files" : ""}.`;
+    return ["permission-denied", `${path} may not be opened (${errno})`, remedy];
+  }
+  if (errno !== "EMFILE") return undefined;
+  return ["too-few-descriptors", "too many files are open", "Raise the limit with `ulimit -n`."];
+}
+
+function adviceOn(failure: AccessFailure, register: Register, files: SystemFiles): Advice {
+  const { errno, step, path } = failure;
+  const opening = step === "open" ? refusedOpen(failure, register) : undefined;
+  if (opening) return opening;
+  if (errno === "EPERM" && step === "write") return refusedWrite(register, files);
+  if (errno === "EACCES" && path.endsWith("msr_safe")) {
+    const remedy = "Have it added to /dev/cpu/msr_allowlist, with a write mask.";
+    return ["permission-denied", "msr-safe's allowlist does not permit it", remedy];
+  }
+  if (errno === "SHORT" && register.space === "pci") {
+    const cause = `only the first 64 bytes of ${path} are open without CAP_SYS_ADMIN`;
+    return ["permission-denied", cause, "Run as root."];
+  }
+  if (errno === "ENXIO") return ["io", "that CPU has gone offline", "Run again."];
+  if (errno === "EIO" && register.space === "msr") {
+    return ["io", "the CPU, or a hypervisor, rejects it", useKernel];
+  }
+  return ["io", `${path} gave ${errno}`, useKernel];
+}
+
+/** Puts a failed register access into words, with what would help. */
+export function accessError(
+  action: "read" | "write",
+  register: Register,
+  failure: AccessFailure,
+  files: SystemFiles,
+): PmuError {
+  const [code, cause, remedy] = adviceOn(failure, register, files);
+  const message = `Cannot ${action} ${describeRegister(register)}: ${cause}.`;
+  return new PmuError(code, { message, remedy });
+}

@@ -1,0 +1,100 @@
+import {
+  type Bits,
+  type Control,
+  type RegisterView,
+  registerKey,
+  roles,
+  type Setting,
+} from "./box.js";
+import type { Schedule } from "./schedule.js";
+
+/** What a run does to some bits of a control: all that is needed to do it, and to undo it. */
+export interface Change extends Bits {
+  readonly role: Setting["role"];
+  /** What to put back. */
+  readonly before: bigint;
+  /** What they hold in each turn. */
+  readonly values: readonly bigint[];
+  /** Enable bits, all clear at the start, of the counters that depend on them. */
+  readonly users: readonly Bits[];
+}
+
+/** One write of a whole register. */
+export interface Write {
+  readonly control: Control;
+  readonly value: bigint;
+  /** The changes that it makes. */
+  readonly changes: readonly Change[];
+}
+
+const keyOf = ({ control, mask }: Bits): string => `${registerKey(control.register)} ${mask}`;
+
+function changesOfBox({ resident, turns }: Schedule, view: RegisterView): Change[] {
+  const byTurn = (turns.length > 0 ? turns : [{ settings: [] }]).map(({ settings }) => [
+    ...(resident?.settings ?? []),
+    ...settings,
+  ]);
+  const alike = new Map<string, [Setting, ...Setting[]]>();
+  for (const setting of byTurn.flat()) {
+    alike.set(keyOf(setting), [setting, ...(alike.get(keyOf(setting)) ?? [])]);
+  }
+  const changes = [...alike.values()].map((settings): Change => {
+    const [{ control, mask, role, actions = 0n }] = settings;
+    const before = view(control.register) & mask & ~actions;
+    const users = new Map(settings.flatMap((is) => is.users ?? []).map((is) => [keyOf(is), is]));
+    return {
+      control,
+      mask,
+      role,
+      before,
+      values: byTurn.map((turn) => turn.find((is) => settings.includes(is))?.value ?? before),
+      users: [...users.values()].filter((user) => !(view(user.control.register) & user.mask)),
+    };
+  });
+  const rank = ({ role }: Change): number => roles.indexOf(role);
+  return changes.sort((a, b) => rank(a) - rank(b) || addressOf(a) - addressOf(b));
+}
+
+const addressOf = ({ control }: Change): number => control.register.address;
+
+/** Each box's changes, in the order of writing. A control that boxes share goes with the last. */
+export function changesOf(schedules: readonly Schedule[], view: RegisterView): Change[][] {
+  const all = schedules.map((one) => changesOfBox(one, view));
+  const last = new Map(all.flat().map((change) => [keyOf(change), change]));
+  return all.map((changes) => changes.filter((change) => last.get(keyOf(change)) === change));
+}
+
+export function valueIn({ values }: Change, turn: number): bigint {
+  return values[turn % values.length] as bigint;
+}
+
+/** Whether a register's bits are as we found them or as we set them, and so nobody else's. */
+export function isOurs({ mask, before, values }: Change, word: bigint): boolean {
+  return (word & mask) === before || values.includes(word & mask);
+}
+
+/** The writes that give changes the values of `wanted`. Neighbours in one register share one. */
+export function writesFor(
+  changes: readonly Change[],
+  wanted: (change: Change) => bigint,
+  view: RegisterView,
+): Write[] {
+  const writes: Write[] = [];
+  for (const change of changes) {
+    const { control, mask } = change;
+    const latest = writes.at(-1);
+    const joins = latest && registerKey(latest.control.register) === registerKey(control.register);
+    const word = joins ? latest.value : view(control.register);
+    const value = (word & ~mask) | wanted(change);
+    if (joins) writes[writes.length - 1] = { control, value, changes: [...latest.changes, change] };
+    else if (value !== word || change.role === "thaw") {
+      writes.push({ control, value, changes: [change] });
+    }
+  }
+  return writes;
+}
+
+/** The writes that start one box. */
+export function startWrites(changes: readonly Change[], view: RegisterView): Write[] {
+  return writesFor(changes, (change) => valueIn(change, 0), view);
+}

@@ -1,0 +1,149 @@
+import { hex } from "../../bits/register-value.js";
+import { PmuError } from "../../errors/pmu-error.js";
+import { describeRegister } from "./access-error.js";
+import type { Box } from "./box.js";
+import { type Change, isOurs, startWrites, valueIn, type Write, writesFor } from "./changes.js";
+import type { ControlWriter } from "./control-writer.js";
+import { type Journal, removeJournal, writeJournal } from "./journal.js";
+import { beforeTheEnd } from "./last-resort.js";
+import { putBack } from "./put-back.js";
+
+/** What a claim is made of. The lock is held, and the counters have been found free. */
+export interface Terms {
+  readonly boxes: readonly Box[];
+  /** For each box. */
+  readonly changes: readonly (readonly Change[])[];
+  readonly journal: Omit<Journal, "changes">;
+  readonly writer: ControlWriter;
+  /** Called once, when the claim is over. */
+  onEnd(claim: Claim): void;
+}
+
+/** Counters that are ours until they are released, however the process ends. */
+export class Claim {
+  readonly #terms: Terms;
+  readonly #cancelLastResort: () => void;
+  #journal: Journal | undefined;
+  #over = false;
+
+  constructor(terms: Terms) {
+    this.#terms = terms;
+    this.#cancelLastResort = beforeTheEnd(() => this.release());
+  }
+
+  get boxes(): readonly Box[] {
+    return this.#terms.boxes;
+  }
+
+  /** Journals, programs the first turn and reads it back. If that fails, all is put back. */
+  start(): void {
+    const { changes, journal, writer } = this.#terms;
+    try {
+      this.#journal = { ...journal, changes: changes.flat() };
+      writeJournal(this.#journal);
+      for (const own of changes) {
+        const view = writer.snapshot();
+        const taken = own.find(
+          (is) => is.role !== "thaw" && !isOurs(is, view(is.control.register)),
+        );
+        if (taken) throw justTaken(taken);
+        this.#write(startWrites(own, view), "set");
+      }
+    } catch (error) {
+      this.release();
+      throw error;
+    }
+  }
+
+  /** Programs another turn. A box in which someone else has changed a control is left to them. */
+  rotate(turn: number): void {
+    if (this.#over) return;
+    for (const own of this.#terms.changes) {
+      const changes = own.filter(({ role, values }) => role !== "thaw" && values.length > 1);
+      const view = this.#terms.writer.snapshot();
+      try {
+        if (!changes.every((change) => isOurs(change, view(change.control.register)))) continue;
+        this.#write(
+          writesFor(changes, (change) => valueIn(change, turn), view),
+          "rotate",
+        );
+      } catch (error) {
+        // This box's guards now show that it does not count what it should. The others go on.
+        if (!(error instanceof PmuError)) throw error;
+      }
+    }
+  }
+
+  /** Ends the claim with the counters still running. Only `undoKept` stops them. */
+  keepAs(name: string): void {
+    if (this.#over || !this.#journal) throw new Error("Only a running claim can be kept");
+    writeJournal({ ...this.#journal, keptAs: name });
+    this.#end();
+  }
+
+  /** Puts back every control that still holds our value. Can be called twice. */
+  release(): void {
+    if (this.#over) return;
+    const journal = this.#journal;
+    try {
+      if (journal) putBack(journal.changes, this.#terms.writer, "restore");
+      if (journal) removeJournal(journal);
+    } catch (error) {
+      throw error instanceof PmuError ? notPutBack(error) : error;
+    } finally {
+      this.#end();
+    }
+  }
+
+  #end(): void {
+    this.#over = true;
+    this.#cancelLastResort();
+    this.#terms.onEnd(this);
+  }
+
+  #write(writes: readonly Write[], purpose: "set" | "rotate"): void {
+    const { writer } = this.#terms;
+    for (const write of writes) {
+      writer.write(write.control.register, write.value, purpose);
+      const checked = write.changes.filter(({ role }) => role !== "thaw");
+      if (checked.length === 0) continue;
+      const word = writer.read(write.control.register);
+      const wrong = checked.filter(({ mask }) => (word ^ write.value) & mask);
+      if (wrong.length === 0) continue;
+      this.#adopt(wrong, word);
+      throw lostWrite(write, word);
+    }
+  }
+
+  /** What is left of a write that lost some bits is ours too, and has to be put back. */
+  #adopt(wrong: readonly Change[], word: bigint): void {
+    if (!this.#journal) return;
+    const remains = wrong.map((change) => ({ ...change, values: [word & change.mask] }));
+    this.#journal = { ...this.#journal, changes: [...this.#journal.changes, ...remains] };
+  }
+}
+
+function justTaken({ control }: Change): PmuError {
+  return new PmuError("in-use", {
+    message: `Another program has just set ${control.name} (${describeRegister(control.register)}).`,
+    remedy: "Run again when it has ended.",
+  });
+}
+
+function lostWrite({ control, value }: Write, word: bigint): PmuError {
+  const where = `${control.name} (${describeRegister(control.register)})`;
+  return new PmuError("unsupported", {
+    message: `${where} reads back ${hex(word)} after ${hex(value)} was written.`,
+    remedy:
+      "A hypervisor or the firmware may be dropping the write, or msr-safe's write mask some " +
+      "of its bits. Widen that mask, or count with --access kernel.",
+  });
+}
+
+function notPutBack(cause: PmuError): PmuError {
+  return new PmuError(cause.code, {
+    message: `Not every register could be put back. ${cause.message}`,
+    remedy: "The journal has been kept, so the next run with --access direct tries again.",
+    cause,
+  });
+}

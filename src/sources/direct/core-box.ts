@@ -1,0 +1,219 @@
+import { bitsOf } from "../../bits/bit-field.js";
+import { match } from "../../bits/matching.js";
+import {
+  coreMsr,
+  eventSelect,
+  fixedControl,
+  watchdogCounter,
+} from "../../hardware/registers/intel-core.js";
+import type { CoreExtras } from "../../hardware/registers/register-map.js";
+import type { Register } from "../../host/host.js";
+import type { Encoding } from "../../model/event.js";
+import type { CounterSet } from "../../model/machine.js";
+import type { Absence } from "../../model/value.js";
+import {
+  type Arrangement,
+  type Bits,
+  type Box,
+  type Control,
+  type Occupied,
+  type RegisterView,
+  type Setting,
+  wholeOf,
+} from "./box.js";
+import { coreRefusal, fixedBitsOf, selectOf } from "./core-event.js";
+
+/** What CPUID and the tables say of one kind of Intel core. */
+export interface CoreKind {
+  readonly pmu: string;
+  readonly counters: CounterSet;
+  readonly generalBits: number;
+  readonly fixedBits: number;
+  /** The bits of an event select that have a format. */
+  readonly eventBits: bigint;
+  readonly extras: CoreExtras;
+}
+
+/** One counter of a CPU, and the bits that program it. */
+interface Slot extends Bits {
+  readonly kind: "general" | "fixed";
+  readonly number: number;
+  /** Where `mask` starts. */
+  readonly shift: bigint;
+  /** The part of `mask` that is set while it counts. */
+  readonly enabled: bigint;
+}
+
+const extraNames: ReadonlyMap<number, string> = new Map([
+  ...coreMsr.offcore.map((address, at) => [address, `MSR_OFFCORE_RSP_${at}`] as const),
+  [coreMsr.latency, "MSR_PEBS_LD_LAT"],
+  [coreMsr.frontend, "MSR_PEBS_FRONTEND"],
+]);
+
+/** The counters of one CPU with Intel's architectural performance monitoring. */
+export class CoreBox implements Box {
+  readonly pmu: string;
+  readonly cpu: number;
+  readonly controls: readonly Control[];
+  readonly #kind: CoreKind;
+  readonly #slots: readonly Slot[];
+  readonly #global: Control;
+  readonly #pebs: Control;
+  readonly #extras: ReadonlyMap<number, Control>;
+
+  constructor(kind: CoreKind, cpu: number) {
+    this.pmu = kind.pmu;
+    this.cpu = cpu;
+    this.#kind = kind;
+    const control = (name: string, at: number): Control => ({ name, register: this.#msr(at) });
+    const general = Array.from({ length: kind.counters.general }, (_, number): Slot => {
+      const select = control(`IA32_PERFEVTSEL${number}`, coreMsr.eventSelect + number);
+      return {
+        ...wholeOf(select),
+        kind: "general",
+        number,
+        shift: 0n,
+        enabled: eventSelect.enable,
+      };
+    });
+    const shared = control("IA32_FIXED_CTR_CTRL", coreMsr.fixedControl);
+    const fixed = kind.counters.fixed.map((number): Slot => {
+      const shift = BigInt(4 * number);
+      const enabled = (0xfn & ~fixedControl.anyThread) << shift;
+      return { control: shared, mask: 0xfn << shift, kind: "fixed", number, shift, enabled };
+    });
+    this.#slots = [...general, ...fixed];
+    this.#global = control("IA32_PERF_GLOBAL_CTRL", coreMsr.globalControl);
+    this.#pebs = control("IA32_PEBS_ENABLE", coreMsr.pebsEnable);
+    this.#extras = new Map([...extraNames].map(([at, name]) => [at, control(name, at)]));
+    const others = [shared, this.#global, this.#pebs, ...this.#extras.values()];
+    this.controls = [...general.map((slot) => slot.control), ...others];
+  }
+
+  refusal(event: Encoding): Absence | undefined {
+    return coreRefusal(event, this.#kind.eventBits, this.#kind.extras);
+  }
+
+  occupied(view: RegisterView): Occupied[] {
+    return this.#slots
+      .filter((slot) => isRunning(slot, view))
+      .map((slot) => {
+        const { control, mask, kind, number } = slot;
+        const samples = kind === "fixed" && (heldBy(slot, view) & fixedControl.interrupt) !== 0n;
+        const watchdog = samples && number === watchdogCounter;
+        return { control, mask, counter: `${kind} counter ${number}`, watchdog };
+      });
+  }
+
+  arrange(events: readonly Encoding[], view: RegisterView): Arrangement | undefined {
+    const slots = match(events.map((event) => this.#choices(event, events, view)));
+    if (!slots) return undefined;
+    const held = this.#heldExtras(view);
+    const settings: Setting[] = [];
+    for (const [index, event] of events.entries()) {
+      const own = this.#settings(event, slots[index] as Slot, held);
+      if (!own) return undefined;
+      settings.push(...own);
+    }
+    const { generalBits, fixedBits } = this.#kind;
+    const counters = slots.map((slot) => ({
+      register: this.#counter(slot),
+      bits: slot.kind === "fixed" ? fixedBits : generalBits,
+    }));
+    return { counters, settings };
+  }
+
+  #msr(address: number): Register {
+    return { space: "msr", cpu: this.cpu, address };
+  }
+
+  #counter({ kind, number }: Slot): Register {
+    return this.#msr((kind === "fixed" ? coreMsr.fixedCounter : coreMsr.generalCounter) + number);
+  }
+
+  /** The counters that an event can have among these neighbours, best first. */
+  #choices(event: Encoding, all: readonly Encoding[], view: RegisterView): Slot[] {
+    const { general, fixed, extra } = event.constraint;
+    const crowdedOut = all.some((other) => other !== event && other.constraint.alone);
+    const choices = this.#slots.filter((slot) => {
+      if (slot.kind === "fixed") {
+        // One that already counts in the same rings, with no interrupt, is simply read.
+        const usable = !isRunning(slot, view) || heldBy(slot, view) === fixedBitsOf(event);
+        return slot.number === fixed && usable;
+      }
+      if (crowdedOut || isRunning(slot, view) || general?.includes(slot.number) === false) {
+        return false;
+      }
+      return !extra?.registers.includes(coreMsr.latency) || this.#farFromOverflow(slot, view);
+    });
+    const first = event.verbatim ? "general" : "fixed";
+    return choices.sort((a, b) => Number(b.kind === first) - Number(a.kind === first));
+  }
+
+  /** With PEBS on, an overflow would make the CPU write a record to a buffer that is not there. */
+  #farFromOverflow(slot: Slot, view: RegisterView): boolean {
+    return view(this.#counter(slot)) >> BigInt(this.#kind.generalBits - 2) !== 3n;
+  }
+
+  /** The extra registers that others' events may be using, with their values. */
+  #heldExtras(view: RegisterView): Map<number, bigint> {
+    const codes = this.#slots
+      .filter((slot) => slot.kind === "general" && isRunning(slot, view))
+      .map((slot) => heldBy(slot, view) & eventSelect.code);
+    const { offcore, frontendBits } = this.#kind.extras;
+    const used = [
+      ...coreMsr.offcore.filter((_, at) => codes.some((code) => code === offcore?.codes[at])),
+      ...(codes.some((code) => (code & 0xffn) === 0xcdn) ? [coreMsr.latency] : []),
+      ...(frontendBits && codes.some((code) => (code & 0xffn) === 0xc6n) ? [coreMsr.frontend] : []),
+    ];
+    return new Map(used.map((address) => [address, view(this.#msr(address))]));
+  }
+
+  /** All that one event needs. It adds the extra register that it takes to `held`. */
+  #settings(event: Encoding, slot: Slot, held: Map<number, bigint>): Setting[] | undefined {
+    const { control, mask, kind, number, shift } = slot;
+    const users = [{ control, mask: slot.enabled }];
+    const gate = (switches: Control, bits: bigint): Setting[] =>
+      [...bitsOf(bits)].map((bit) => ({
+        role: "gate",
+        control: switches,
+        mask: bit,
+        value: bit,
+        users,
+      }));
+    const enable = gate(this.#global, 1n << BigInt(kind === "fixed" ? 32 + number : number));
+    const counting = (value: bigint): Setting[] => [
+      { role: "counter", control, mask, value },
+      ...enable,
+    ];
+    if (kind === "fixed") return counting(fixedBitsOf(event) << shift);
+    const select = selectOf(event);
+    const { extra } = event.constraint;
+    if (!extra) return counting(select);
+
+    // The event's code picks the offcore register, so it changes with the register.
+    const { offcore, latencyEnable = 0n } = this.#kind.extras;
+    const codeFor = (address: number): bigint =>
+      offcore?.codes[coreMsr.offcore.indexOf(address)] ?? select & eventSelect.code;
+    const isOwn = (address: number): boolean => codeFor(address) === (select & eventSelect.code);
+    const open = extra.registers.filter((address) => !held.has(address));
+    const address =
+      extra.registers.find((at) => held.get(at) === extra.value) ?? open.find(isOwn) ?? open[0];
+    const register = this.#extras.get(address ?? -1);
+    if (address === undefined || !register) return undefined;
+    held.set(address, extra.value);
+    return [
+      { role: "filter", ...wholeOf(register), value: extra.value, users },
+      ...counting((select & ~eventSelect.code) | codeFor(address)),
+      ...(address === coreMsr.latency ? gate(this.#pebs, latencyEnable << BigInt(number)) : []),
+    ];
+  }
+}
+
+function heldBy({ control, mask, shift }: Slot, view: RegisterView): bigint {
+  return (view(control.register) & mask) >> shift;
+}
+
+function isRunning({ control, enabled }: Slot, view: RegisterView): boolean {
+  return (view(control.register) & enabled) !== 0n;
+}

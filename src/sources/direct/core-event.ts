@@ -1,0 +1,71 @@
+import { hex } from "../../bits/register-value.js";
+import {
+  architecturalEvents,
+  coreMsr,
+  eventSelect,
+  fixedControl,
+} from "../../hardware/registers/intel-core.js";
+import type { CoreExtras } from "../../hardware/registers/register-map.js";
+import type { Encoding } from "../../model/event.js";
+import type { Absence } from "../../model/value.js";
+import { unsupported } from "./box.js";
+
+/** `perf_event_attr.type` of the kernel's generic events. */
+const [genericType, cacheType] = [0, 3];
+
+/** The kernel's `config` for the same event on an Intel core; undefined if it has no one code. */
+function configOf({ type, config }: Encoding): bigint | undefined {
+  if (type === cacheType) return undefined;
+  return type === genericType ? architecturalEvents.get(config & 0xffn) : config;
+}
+
+/** IA32_PERFEVTSEL for an event. */
+export function selectOf(event: Encoding): bigint {
+  const { excludeUser, excludeKernel } = event.modifiers;
+  const rings = (excludeUser ? 0n : eventSelect.user) | (excludeKernel ? 0n : eventSelect.kernel);
+  return (configOf(event) ?? 0n) | rings | eventSelect.enable;
+}
+
+/** The same as a fixed counter's four bits. */
+export function fixedBitsOf(event: Encoding): bigint {
+  const select = selectOf(event);
+  const flags = ["kernel", "user", "anyThread"] as const;
+  return flags.reduce(
+    (bits, is) => (select & eventSelect[is] ? bits | fixedControl[is] : bits),
+    0n,
+  );
+}
+
+/** The bits that an extra register takes; undefined if this core has no such register. */
+function validBitsOf(register: number | undefined, extras: CoreExtras): bigint | undefined {
+  if (register === coreMsr.frontend) return extras.frontendBits;
+  if (register === coreMsr.latency) return extras.latencyEnable && 0xffffn;
+  return extras.offcore?.validBits;
+}
+
+/** Why an event cannot be put into a core's registers. `eventBits` are those of its formats. */
+export function coreRefusal(
+  event: Encoding,
+  eventBits: bigint,
+  extras: CoreExtras,
+): Absence | undefined {
+  const config = configOf(event);
+  if (config === undefined) {
+    return unsupported(
+      "only the kernel knows which code this generic event has here",
+      "Use the vendor's name for it (see `pmukit list`), or --access kernel.",
+    );
+  }
+  const { excludeHost, excludeIdle } = event.modifiers;
+  if (excludeHost || excludeIdle) return unsupported("only the kernel can leave out host or idle");
+  const stray = config & (~eventBits | eventSelect.forbidden);
+  if (stray) return unsupported(`an event select cannot take ${hex(stray)}`, "Clear those bits.");
+  const { extra, leader } = event.constraint;
+  if (leader) return unsupported("only the kernel reads the top-down register");
+  if (!extra) return undefined;
+  const validBits = validBitsOf(extra.registers[0], extras);
+  if (validBits === undefined) return unsupported("only the kernel programs its second register");
+  const reserved = extra.value & ~validBits;
+  if (reserved === 0n) return undefined;
+  return unsupported(`its second register cannot take ${hex(reserved)}`, "Clear those bits.");
+}

@@ -1,0 +1,33 @@
+import { findProcessor } from "../../hardware/processors.js";
+import { registerMapOf } from "../../hardware/registers/register-maps.js";
+import type { Plan } from "../../model/plan.js";
+import type { Discovery } from "./discover.js";
+
+/** The kernel keeps these events' counters free on the sibling thread; we cannot. */
+function leakNote(plan: Plan, { machine }: Discovery): string[] {
+  const processor = findProcessor(machine.cpuKey);
+  const cores = processor && registerMapOf(processor)?.cores;
+  if (!machine.cpus.some(({ cpu, core }) => cpu !== core)) return [];
+  const leaking = plan.counters.filter(({ encoding }) => {
+    if (!encoding || encoding.type !== undefined) return false;
+    return cores?.[encoding.family]?.leaksToSibling && (encoding.config & 0xfcn) === 0xd0n;
+  });
+  const names = [...new Set(leaking.map(({ counter }) => counter.name))].join(", ");
+  if (names === "") return [];
+  return [
+    `On this CPU, counts of ${names} leak between the two threads of a core (erratum HSD29 ` +
+      "and its forerunners). --access kernel avoids that.",
+  ];
+}
+
+/** What someone who counts this plan with direct access should know, as sentences. */
+export function notesOn(plan: Plan, discovery: Discovery): string[] {
+  const lacksPmu = [...plan.counters.map(({ counter }) => counter), ...plan.metrics].some(
+    ({ absent }) => absent?.reason === "no-pmu",
+  );
+  const byKernel = plan.reads.some(({ pmu }) => {
+    return pmu.startsWith("uncore_") && !discovery.boxes.some((box) => box.pmu === pmu);
+  });
+  const concerned = lacksPmu || byKernel || discovery.boxes.length === 0;
+  return [...(concerned ? discovery.notes : []), ...leakNote(plan, discovery)];
+}
