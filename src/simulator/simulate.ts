@@ -2,6 +2,7 @@ import { badInput } from "../errors/pmu-error.js";
 import type { Host, ModelClock } from "../host/host.js";
 import { CounterFile } from "./counter-file.js";
 import { PhaseClock } from "./counting/phase-clock.js";
+import { speedUp } from "./counting/signal.js";
 import { SimulatedPerf } from "./kernel/perf-events.js";
 import { systemTree } from "./kernel/system-tree.js";
 import { machines, parseName } from "./names.js";
@@ -85,7 +86,12 @@ export function simulate(
       publisher,
       wait,
     }),
-    simulation: { name: fullName, clock, ...(stateFolder !== undefined && { stateFolder }) },
+    simulation: {
+      name: fullName,
+      clock,
+      ...(variants.fast && { speedUp }),
+      ...(stateFolder !== undefined && { stateFolder }),
+    },
     close() {
       file.close();
       state?.close();

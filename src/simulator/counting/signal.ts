@@ -79,12 +79,14 @@ export interface CountingModel {
   conditions(cpu: number, phase: number): Conditions;
 }
 
+export const speedUp = 60_000;
+
 /** The model of the `fast` variant. */
 export function spedUp(model: CountingModel): CountingModel {
   const keepsPace = (signal: Signal): boolean =>
     signal.kind === "tally" || signal.kind === "free-running";
   return {
     ...model,
-    rate: (signal, phase) => model.rate(signal, phase) * (keepsPace(signal) ? 1 : 60_000),
+    rate: (signal, phase) => model.rate(signal, phase) * (keepsPace(signal) ? 1 : speedUp),
   };
 }
