@@ -29,6 +29,11 @@ export const commands: readonly CommandEntry[] = [
     load: () => import("./commands/export.js"),
   },
   {
+    name: "serve",
+    summary: "Export counters to Prometheus",
+    load: () => import("./commands/serve.js"),
+  },
+  {
     name: "machine",
     summary: "Show the processor, its topology and its counters",
     load: () => import("./commands/machine.js"),

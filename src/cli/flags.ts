@@ -57,6 +57,13 @@ export const flags = {
   overwrite: { help: "Replace the output file if it exists" },
   strict: { help: "Fail if anything asked for is missing" },
 
+  listen: { value: "HOST:PORT", help: "Where to serve; default 127.0.0.1:9747" },
+  "max-cgroups": { value: "N", help: "Watch at most N cgroups at once; default 100" },
+  "spare-counters": {
+    value: "N",
+    help: "Leave N counters of each core to other programs; default 1",
+  },
+
   cpu: { value: "KEY", help: "Another CPU than this one, such as GenuineIntel-6-55-4" },
   root: { value: "DIR", help: "Find proc and sys under DIR (PMUKIT_ROOT)" },
   simulate: { value: "NAME", help: "Use a simulated machine, such as demo (PMUKIT_SIMULATE)" },

@@ -35,7 +35,7 @@ function countOptions(flags: FlagValues): CountOptions {
 }
 
 /** Without a command to pass them on to, these signals finish the run. A second one is fatal. */
-function stopSignal(): AbortSignal {
+export function stopSignal(): AbortSignal {
   const controller = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => controller.abort());
   return controller.signal;

@@ -1,0 +1,104 @@
+import { openSystem } from "../../api/system.js";
+import { badInput } from "../../errors/pmu-error.js";
+import { readSelectors } from "../../metrics/bind.js";
+import { parseDuration } from "../../model/duration.js";
+import type { Level } from "../../model/place.js";
+import type { Command } from "../command.js";
+import { type Address, addressText, defaultAddress, parseAddress } from "../exporter/address.js";
+import { Exporter, type ExporterOptions } from "../exporter/exporter.js";
+import { listen } from "../exporter/http-server.js";
+import { type Plans, planExport } from "../exporter/plans.js";
+import { type FlagValues, selectionFlags, systemFlags } from "../flags.js";
+import { stopSignal } from "../measuring.js";
+import { levelOption, selectionOptions, systemOptions, targetOptions } from "../options.js";
+import { warn } from "../sink.js";
+
+type Settings = Omit<ExporterOptions, "onFailure">;
+
+function wholeNumber(text: string, flag: string, least: number, most: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw badInput(`${flag}: "${text}" is out of range.`, `Give a number from ${least} to ${most}.`);
+}
+
+function intervalOption({ interval = "1s" }: FlagValues): number {
+  const intervalNs = parseDuration(interval, "-I", "ms");
+  if (intervalNs >= 10e6) return intervalNs;
+  throw badInput("-I: an exporter samples every 10ms at most.", "For finer detail, use `record`.");
+}
+
+/** Cgroups are always told apart, so that level asks for nothing more. */
+function perOption(flags: FlagValues): Level | undefined {
+  const per = levelOption(flags);
+  if (per === "thread") throw badInput("--per: an exporter counts no threads.", "Use cgroups.");
+  return per === "cgroup" && flags.cgroup ? undefined : per;
+}
+
+function settingsOf(flags: FlagValues): Settings {
+  const definitions = readSelectors(flags.metric ?? []).filter(({ definition }) => definition);
+  return {
+    intervalNs: intervalOption(flags),
+    per: perOption(flags),
+    defined: definitions.map(({ name }) => name),
+    maxCgroups: wholeNumber(flags["max-cgroups"] ?? "100", "--max-cgroups", 1, 10_000),
+    strict: flags.strict,
+    say: warn,
+  };
+}
+
+/** Serves until a signal or a failure. The port comes first: if it is taken, nothing is opened. */
+async function serve(plans: Plans, settings: Settings, address: Address): Promise<void> {
+  const signal = stopSignal();
+  let exporter: Exporter | undefined;
+  const server = await listen(address, () => exporter?.page);
+  try {
+    await new Promise((onStop, onFailure) => {
+      exporter = new Exporter(plans, { ...settings, onFailure });
+      const simulated = plans.system.host.simulation?.name;
+      const what = simulated ? `the simulated machine ${simulated} at ` : "";
+      warn(`Serving ${what}http://${addressText(server.address)}/metrics`);
+      signal.addEventListener("abort", onStop);
+      if (signal.aborted) onStop(undefined);
+    });
+  } finally {
+    await server.close();
+    await exporter?.close();
+  }
+}
+
+export const command: Command = {
+  about:
+    "It samples the whole machine every second, unless -I says otherwise, and serves /metrics and\n" +
+    "/healthz until SIGTERM. -G takes patterns with *, ? and **; add -a to count the machine too.",
+  flags: [
+    ...selectionFlags,
+    ...(["all-cpus", "cpus", "cgroup", "max-cgroups", "interval", "per"] as const),
+    ...(["listen", "spare-counters", "strict"] as const),
+    ...systemFlags,
+  ],
+  examples: [
+    ["pmukit serve -m summary,memory --per socket", "Each socket, for this machine's Prometheus"],
+    ["pmukit serve -G 'system.slice/*.service' --listen 0.0.0.0:9747", "Each service, for anyone"],
+    ["pmukit serve --simulate demo", "Try it without counters"],
+  ],
+
+  async run({ flags }) {
+    const settings = settingsOf(flags);
+    const address = flags.listen === undefined ? defaultAddress : parseAddress(flags.listen);
+    const wishes = {
+      ...selectionOptions(flags),
+      cpus: flags.cpus,
+      cgroups: targetOptions(flags).cgroups,
+      wholeMachine: flags["all-cpus"],
+      spareCounters: wholeNumber(flags["spare-counters"] ?? "1", "--spare-counters", 0, 32),
+    };
+    const system = await openSystem(systemOptions(flags));
+    try {
+      const plans = await planExport(system, wishes);
+      for (const note of (plans.machine ?? plans.cgroups?.plan)?.notes ?? []) warn(note);
+      await serve(plans, settings, address);
+    } finally {
+      system.host.close();
+    }
+    return 0;
+  },
+};

@@ -1,0 +1,78 @@
+// The kernel gives every free counter to whoever asks, and makes all take turns once they run out.
+// So the only way to leave some for others is not to ask for them.
+import type { Constraint, ResolvedEvent } from "../../model/event.js";
+import type { Machine, Pmu } from "../../model/machine.js";
+import type { Plan } from "../../model/plan.js";
+import type { EventGroup, Request, RequestedMetric } from "../../model/request.js";
+import type { Absence } from "../../model/value.js";
+import { hardwareConflict } from "../../plan/fit.js";
+import { plan } from "../../plan/plan.js";
+import { poolFinder } from "../../plan/pool.js";
+
+/** What is kept or left out as a whole. */
+type Item = EventGroup | RequestedMetric;
+
+const overBudget = (spare: number): Absence => ({
+  reason: "not-counted",
+  detail: `it does not fit if ${spare} of each core's counters must stay free for other programs`,
+  remedy:
+    "Ask for less, or give --spare-counters 0 to use all counters and have events take turns.",
+});
+
+/** Whether all groups of these plans can count at once on a PMU, and still leave `spare` free. */
+function leavesRoom(machine: Machine, pmu: Pmu, plans: readonly Plan[], spare: number): boolean {
+  const encodings = plans
+    .flatMap(({ counters }) => counters.flatMap(({ encoding }) => encoding ?? []))
+    .filter(({ pmus }) => pmus.includes(pmu.name));
+  const [first] = encodings;
+  if (!first || !pmu.counters) return true;
+  const nothing: Request = { groups: [], metrics: [], target: { kind: "command" } };
+  const { watchdog } = poolFinder(machine, nothing)(first);
+  const others: Constraint[] = Array.from({ length: spare }, () => ({}));
+  const capacity = { counters: pmu.counters, residents: watchdog ? [watchdog, ...others] : others };
+  const constraints = encodings.map(({ constraint }) => constraint);
+  return !hardwareConflict(constraints, capacity);
+}
+
+function splitUp(group: EventGroup): EventGroup[] {
+  return group.together ? [group] : group.events.map((event) => ({ ...group, events: [event] }));
+}
+
+/**
+ * Plans as much of a request as leaves `spare` general counters free on every core, beside the
+ * `earlier` plans. Named events go first, then metrics in their order. The rest is absent.
+ */
+export function planWithin(
+  machine: Machine,
+  request: Request,
+  spare: number,
+  earlier: readonly Plan[] = [],
+): Plan {
+  const cores = machine.pmus.filter(({ role }) => role === "core");
+  const fits = (trial: Plan): boolean =>
+    cores.every((pmu) => leavesRoom(machine, pmu, [...earlier, trial], spare));
+  const whole = plan(machine, request);
+  if (spare === 0 || fits(whole)) return whole;
+
+  const absent = overBudget(spare);
+  const groups = request.groups.flatMap(splitUp);
+  const without = (event: ResolvedEvent): ResolvedEvent =>
+    event.absent ? event : { ...event, encodings: [], absent };
+  const planOf = (kept: readonly Item[]): Plan =>
+    plan(machine, {
+      target: request.target,
+      groups: groups.map((group) =>
+        kept.includes(group) ? group : { ...group, events: group.events.map(without) },
+      ),
+      metrics: request.metrics.map((one) =>
+        kept.includes(one) ? one : { ...one, metric: { absent, ...one.metric } },
+      ),
+    });
+
+  const named = groups.filter(({ implied }) => !implied);
+  const kept: Item[] = [];
+  for (const item of new Set([...named, ...request.metrics, ...groups])) {
+    if (fits(planOf([...kept, item]))) kept.push(item);
+  }
+  return planOf(kept);
+}
