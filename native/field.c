@@ -97,14 +97,15 @@ static void check_guards(const struct block *block) {
   struct fields *fields = block->fields;
   bool differ = false;
   for (size_t i = block->values; i < fields->count; i++) {
-    differ |= fields->items[i].reading != fields->items[i].expected;
+    differ |= fields->items[i].reading != fields->items[i].operand;
   }
   if (differ || fields->guards_differed) note(fields, STATE_DISTURBED);
   fields->guards_differed = differ;
 }
 
 static void widen(struct field *field, bool steps, bool first) {
-  if (first || !field->modulus) field->total = field->reading;
+  if (field->operand) field->total = field->operand - field->reading;
+  else if (first || !field->modulus) field->total = field->reading;
   else if (steps) {
     const uint64_t wrap = field->reading < field->last ? field->modulus : 0;
     field->total += field->reading - field->last + wrap;

@@ -19,7 +19,7 @@ struct field {
   int64_t offset;
   unsigned shift, bits;
   uint64_t modulus; /* 0: the reading is kept as it is */
-  uint64_t expected; /* of a guard */
+  uint64_t operand; /* what a guard expects; or, unless 0, what a value is subtracted from */
 
   const volatile void *mapped;
   uint64_t reading, last, total;

@@ -29,7 +29,7 @@ static void field_parse(struct cursor *cursor, struct field *field) {
   field->shift = (unsigned)next(cursor, 0, 63);
   field->bits = (unsigned)next(cursor, 1, 64);
   field->modulus = (uint64_t)next(cursor, INT64_MIN, INT64_MAX);
-  field->expected = (uint64_t)next(cursor, INT64_MIN, INT64_MAX);
+  field->operand = (uint64_t)next(cursor, INT64_MIN, INT64_MAX);
 }
 
 static void block_parse(struct cursor *cursor, struct block *block) {

@@ -30,10 +30,11 @@ export function explainFor(
   options: ExplainOptions,
   otherwise: "system" | "command",
 ): Promise<Explanation> {
-  return inspect(options, async ({ label, context: lookup, probe, direct }) => {
+  return inspect(options, async ({ label, context: found, probe, direct, sensorsFor }) => {
+    const { machine } = found;
+    const target = targetOf(options, otherwise, found);
+    const lookup = { ...found, sensors: sensorsFor(target) };
     const context = { ...lookup, resolver: createResolver(lookup) };
-    const { machine } = context;
-    const target = targetOf(options, otherwise, context);
     const { events = [], metrics = [], eventFiles, names = [] } = options;
     const named = sortNames(names, target, context);
     const selection = {

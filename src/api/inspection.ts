@@ -1,8 +1,11 @@
 import { badInput } from "../errors/pmu-error.js";
+import type { Sensors } from "../events/sensors.js";
+import type { Target } from "../model/request.js";
 import type { Probe } from "../plan/entries.js";
 import type { MachineLabel } from "../plan/listing.js";
 import type { RequestContext } from "../plan/request.js";
 import type { DirectAccess } from "../sources/direct/direct-access.js";
+import type { SensorScope } from "../sources/sensors/find-sensors.js";
 import { wantsDirect } from "./access.js";
 import type { SystemOptions } from "./options.js";
 import { KernelProbe } from "./probe.js";
@@ -13,6 +16,8 @@ export interface Inspection {
   readonly label: MachineLabel;
   readonly context: RequestContext;
   readonly probe: Probe;
+  /** For a target, or else for the whole machine. */
+  sensorsFor(target?: Target): Sensors;
   readonly direct?: DirectAccess | undefined;
 }
 
@@ -38,6 +43,7 @@ export async function inspect<Answer>(
         return tried ? kernel.refusalOf(encoding) : undefined;
       },
       direct,
+      sensorsFor: await sensorsOf({ ...system, foreign: !tried }),
     });
   } finally {
     kernel.close();
@@ -61,7 +67,13 @@ async function typicalMachine(cpu: string, options: SystemOptions): Promise<Insp
     label: labelOf(`A typical ${machine.modelName} machine`, machine.cpuKey, false, false),
     context: { machine, eventPath: eventPathOf(options) },
     probe: () => undefined,
+    sensorsFor: await sensorsOf({ machine }),
   };
+}
+
+async function sensorsOf(scope: SensorScope): Promise<Inspection["sensorsFor"]> {
+  const { SensorFinder } = await import("../sources/sensors/find-sensors.js");
+  return (target) => new SensorFinder({ ...scope, target });
 }
 
 function labelOf(

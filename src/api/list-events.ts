@@ -18,8 +18,8 @@ export interface ListOptions extends SystemOptions {
 /** The events and metrics that have a name, and which of them work: `pmukit list --json`. */
 export async function listEvents(options: ListOptions = {}): Promise<Listing> {
   checkOptions(options, { ...systemShapes, pattern: "a string", cpu: "a string" });
-  return inspect(options, ({ label, context, probe }) => ({
+  return inspect(options, ({ label, context, probe, sensorsFor }) => ({
     ...label,
-    ...listNames(options.pattern ?? "", context, probe),
+    ...listNames(options.pattern ?? "", { ...context, sensors: sensorsFor() }, probe),
   }));
 }

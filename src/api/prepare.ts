@@ -1,4 +1,6 @@
+import type { Sensors } from "../events/sensors.js";
 import type { Plan } from "../model/plan.js";
+import type { Target } from "../model/request.js";
 import { plan } from "../plan/plan.js";
 import { buildRequest } from "../plan/request.js";
 import type { System } from "../sampling/system.js";
@@ -14,6 +16,17 @@ export interface Prepared {
   readonly plan: Plan;
 }
 
+/** The default selection has no sensors, so it does not load their code. */
+async function sensorsFor(
+  { events, eventFiles, metrics }: CountOptions,
+  system: System,
+  target: Target,
+): Promise<Sensors | undefined> {
+  if (![events, eventFiles, metrics].some((list) => list?.length)) return undefined;
+  const { SensorFinder } = await import("../sources/sensors/find-sensors.js");
+  return new SensorFinder({ ...system, target });
+}
+
 /** All that comes before opening counters. `otherwise` is the target if the options name none. */
 export async function prepare(
   options: CountOptions,
@@ -25,7 +38,13 @@ export async function prepare(
     const target = targetOf(options, otherwise, found);
     const system = await withAccess(found, options, target);
     const { machine, direct } = system;
-    const request = buildRequest(options, target, { machine, files: host.files, eventPath });
+    const sensors = await sensorsFor(options, system, target);
+    const request = buildRequest(options, target, {
+      machine,
+      files: host.files,
+      eventPath,
+      sensors,
+    });
     const planned = plan(machine, request);
     const drivers = new Map([...(system.drivers ?? []), ...(await loadDrivers(machine, planned))]);
     const notes = direct && { notes: [...(planned.notes ?? []), ...direct.notesOn(planned)] };

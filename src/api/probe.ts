@@ -18,6 +18,8 @@ export class KernelProbe {
   }
 
   refusalOf(encoding: Encoding): Absence | undefined {
+    // A sensor was tried when it was found.
+    if (encoding.wiring) return undefined;
     // Closing a tracepoint takes tens of milliseconds, so the first one answers for all.
     const key = encoding.family === "tracepoint" ? encoding.family : attrKey(encoding);
     if (!this.#answers.has(key)) this.#answers.set(key, this.#try(encoding));

@@ -8,7 +8,7 @@ export interface KnownEvent {
   /** A spelling that resolves. */
   readonly name: string;
   /** `kernel` is an alias in sysfs; `vendor` is a list on the user's disk. */
-  readonly origin: "generic" | "kernel" | "tracepoint" | "vendor" | "catalog";
+  readonly origin: "generic" | "kernel" | "sensor" | "tracepoint" | "vendor" | "catalog";
   /** The PMU family that counts it, whether or not this machine has one. */
   readonly family: string;
   readonly description?: string;
@@ -51,5 +51,8 @@ export function knownEvents(scope: Scope): KnownEvent[] {
   const tracepoints = tracepointNames(scope.files).map(
     (name): KnownEvent => ({ name, origin: "tracepoint", family: "tracepoint" }),
   );
-  return [...generic(scope), ...aliases(scope), ...listed(scope), ...tracepoints];
+  const sensors = (scope.sensors?.list() ?? []).map(
+    (sensor): KnownEvent => ({ ...sensor, origin: "sensor", family: "sensor" }),
+  );
+  return [...generic(scope), ...sensors, ...aliases(scope), ...listed(scope), ...tracepoints];
 }

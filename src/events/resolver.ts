@@ -9,6 +9,7 @@ import type { Draft, Found } from "./draft.js";
 import { type KnownEvent, knownEvents } from "./known-events.js";
 import { modifiersOf } from "./modifiers.js";
 import type { Scope } from "./names.js";
+import type { Sensors } from "./sensors.js";
 import { findSpelling } from "./spelling.js";
 import { openUnsetFilters } from "./uncore-filters.js";
 import { unknownEvent } from "./unknown-event.js";
@@ -23,6 +24,8 @@ export interface ResolverOptions {
   readonly files?: SystemFiles;
   /** A folder of vendors' lists. Default: the cache that `pmukit events install` fills. */
   readonly eventPath?: string;
+  /** Without it, only the kernel's own events have sensors' names. */
+  readonly sensors?: Sensors | undefined;
 }
 
 /** Turns spellings into encodings for one machine. */
@@ -74,9 +77,12 @@ function finish(spelling: string, found: Found, machine: Machine): ResolvedEvent
 }
 
 function lookUp(scope: Scope, spelling: string): ResolvedEvent | undefined {
+  const ordinary = (text: string): ResolvedEvent | undefined => {
+    const found = findSpelling(scope, text);
+    return found && finish(text, found, scope.machine);
+  };
   try {
-    const found = findSpelling(scope, spelling);
-    return found && finish(spelling, found, scope.machine);
+    return scope.sensors?.find(spelling, ordinary) ?? ordinary(spelling);
   } catch (error) {
     // The parts of a spelling say what is wrong, as a clause; only here is the whole known.
     if (!(error instanceof PmuError) || error.code !== "bad-input") throw error;
@@ -90,13 +96,15 @@ function openTables(cpuKey: string | null, eventPath: string | undefined): Event
   return [...vendorTables(findVendorFiles(cpuKey, eventPath)), ...(cpu ? [catalogTable(cpu)] : [])];
 }
 
-export function createResolver({ machine, files, eventPath }: ResolverOptions): EventResolver {
+export function createResolver(options: ResolverOptions): EventResolver {
+  const { machine, files, eventPath, sensors } = options;
   // A wrong folder is reported at once, not only when some name happens to need it.
   if (eventPath) requireListRoots(eventPath);
   let tables: EventTable[] | undefined;
   const scope: Scope = {
     machine,
     files,
+    sensors,
     tables: () => (tables ??= openTables(machine.cpuKey, eventPath)),
   };
   const resolved = new Map<string, ResolvedEvent | undefined>();

@@ -31,10 +31,10 @@ type Row = readonly (number | bigint)[];
 const longestWrapNs = 2 ** 57;
 
 function fieldRow(
-  { access, fd, offset, shift = 0, bits = 64, modulus = 0n }: Field,
-  expected = 0n,
+  { access, fd, offset, shift = 0, bits = 64, modulus = 0n, ceiling = 0n }: Field,
+  operand = ceiling,
 ): Row {
-  return [accesses.indexOf(access), fd, offset, shift, bits, modulus, expected];
+  return [accesses.indexOf(access), fd, offset, shift, bits, modulus, operand];
 }
 
 function rowsOf(block: NativeBlock): Row {

@@ -21,6 +21,8 @@ export interface Field extends Address {
   /** The lowest bit and the number of bits to keep. Default: all 64. */
   readonly shift?: number;
   readonly bits?: number;
+  /** The value is this less the reading, as with a temperature that is given below a limit. */
+  readonly ceiling?: bigint;
   /**
    * Makes it a counter that starts again from 0 on reaching this. It is widened to 64 bits, from its
    * first reading on, so its `Counter` needs no `width`. Absent: the reading is kept as it is.

@@ -18,6 +18,8 @@ export interface BoundMetrics {
   readonly metrics: BoundMetric[];
   /** Plain events that the sets bring along. */
   readonly events: string[];
+  /** `node` was asked for, which is whatever the planner finds room for. */
+  readonly wholeNode?: boolean;
 }
 
 const installAdvice = "The vendor's own metrics need `pmukit events install` or --event-path.";
@@ -44,11 +46,20 @@ class Finder {
       const members = Object.keys(set.metrics).flatMap((member) => this.ownMetric(member) ?? []);
       return { metrics: members.map(implied), events: [...(set.events ?? [])] };
     }
+    if (name.toLowerCase() === "node") return this.wholeNode();
     const depth = /^topdown:(.*)$/is.exec(name)?.[1];
     if (depth !== undefined) return this.tree(depth);
     const metrics = this.vendorMetric(name) ?? this.vendorGroup(name);
     if (metrics === undefined) throw this.unknown(name);
     return { metrics, events: [] };
+  }
+
+  /** Of a recording, `node` is all that its events give. */
+  private wholeNode(): BoundMetrics {
+    if (!this.context.recorded) return { metrics: [], events: [], wholeNode: true };
+    const metrics = portableNames().flatMap((name) => this.ownMetric(name) ?? []);
+    const events = [...(this.context.eventNames?.() ?? [])];
+    return { metrics: metrics.filter(({ absent }) => !absent).map(implied), events };
   }
 
   /** The vendor's files are read only when a name is found nowhere else. */
@@ -94,7 +105,7 @@ class Finder {
   private unknown(name: string): PmuError {
     const { all } = this.vendor;
     const vendors = all.flatMap(({ heading, groups }) => [heading.name, ...groups]);
-    const known = [...portableSets.keys(), ...portableNames(), ...vendors];
+    const known = [...portableSets.keys(), "node", ...portableNames(), ...vendors];
     const otherwise = `\`pmukit list\` shows the names. ${all.length > 0 ? "" : installAdvice}`;
     return new PmuError("unknown-metric", {
       message: `There is no metric or set called ${JSON.stringify(name)}.`,
@@ -137,5 +148,6 @@ export function bindSelections(
     if (!metric.implied || !metrics.has(key)) metrics.set(key, metric);
   }
   const events = new Set(found.flatMap((entry) => entry.events));
-  return { metrics: [...metrics.values()], events: [...events] };
+  const wholeNode = found.some((entry) => entry.wholeNode);
+  return { metrics: [...metrics.values()], events: [...events], ...(wholeNode && { wholeNode }) };
 }

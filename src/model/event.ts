@@ -1,4 +1,5 @@
 import type { Absence } from "./value.js";
+import type { Wiring } from "./wiring.js";
 
 /** The yes-or-no fields of `perf_event_attr` that an event's spelling can set. */
 export interface Modifiers {
@@ -53,6 +54,8 @@ export interface Encoding {
    * general counter although a fixed one would do, and leaves an unset filter at 0.
    */
   readonly verbatim?: boolean;
+  /** Set for a register or sysfs file that is simply read. It is on no PMU and in no group. */
+  readonly wiring?: Wiring;
 }
 
 /** An event whose name has been looked up for one machine. */

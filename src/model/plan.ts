@@ -13,7 +13,7 @@ export interface PlannedCounter {
 /** Counters of one PMU family that are scheduled, and read, as one. The first one leads. */
 export interface Group {
   readonly family: string;
-  /** Indexes into `Plan.counters`. A counter is in exactly one group, or in none if absent. */
+  /** Indexes into `Plan.counters`. A counter is in exactly one group, or in none if absent or wired. */
   readonly counters: readonly number[];
   /** The user demanded this group, so it must not be split if the kernel refuses it. */
   readonly demanded: boolean;

@@ -92,6 +92,8 @@ function metricBlock(metric: ExplainedMetric, options: RenderOptions): string {
 
 function impliedTable(events: readonly ExplainedEvent[], options: RenderOptions): Promise<string> {
   const encodingOf = (event: ExplainedEvent): string => {
+    // A sensor is not programmed. All that it needs is its register or file.
+    if (event.config === null) return event.needs.join();
     const terms = event.fields.map(({ name, value }) => `${name}=${value}`).join(",");
     const isBrief = terms !== "" && terms.length <= longestTerms;
     return [isBrief ? terms : configWords(event), ...event.flags].join(", ");

@@ -16,7 +16,9 @@ export function leaderFirst({ wants, pool }: Draft): readonly Want[] {
 
 /** The counter that a want becomes in a group. */
 export function counterOf(want: Want, draft: Draft, leads: boolean): PlannedCounter {
-  const { name, unit, scale, gauge, bitSet, averaged } = want.event;
+  const { name, unit, gauge, bitSet, averaged } = want.event;
+  const { wiring } = want.encoding;
+  const scale = wiring?.scale ?? want.event.scale;
   // The kernel accepts these two flags on a leader only, where they hold for the whole group.
   const { pinned: _pinned, exclusive: _exclusive, ...own } = want.encoding.modifiers;
   const modifiers = {
@@ -30,7 +32,7 @@ export function counterOf(want: Want, draft: Draft, leads: boolean): PlannedCoun
   const counter = {
     name,
     pmu: encoding.family,
-    encoding: inHex(encoding, type ?? soleType(want.pool)),
+    encoding: wiring ? { origin: wiring.origin } : inHex(encoding, type ?? soleType(want.pool)),
     ...(unit !== "" && { unit }),
     ...(scale !== 1 && { scale }),
     ...(gauge && { gauge }),

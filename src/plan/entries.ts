@@ -19,11 +19,12 @@ export function eventEntry(
   encoding: Encoding | undefined,
   absent: Absence | undefined,
 ): EventEntry {
+  const programmed = encoding && !encoding.wiring;
   return {
     name,
     pmu: encoding?.family ?? null,
-    config: encoding ? hex(encoding.config) : null,
-    config1: encoding ? hex(encoding.config1) : null,
+    config: programmed ? hex(encoding.config) : null,
+    config1: programmed ? hex(encoding.config1) : null,
     ...availability(absent),
     ...(unit !== "" && { unit }),
     ...(description && { description }),

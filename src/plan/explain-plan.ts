@@ -134,7 +134,9 @@ function detailsOf(
 
 /** The levels of `perf_event_paranoid`, as the kernel's perf-security guide sets them out. */
 function privilegeOf({ machine: { paranoid, pmus }, plan }: Planned): Privilege | null {
-  const encodings = plan.counters.flatMap(({ encoding }) => encoding ?? []);
+  const encodings = plan.counters.flatMap(({ encoding }) =>
+    encoding?.wiring ? [] : (encoding ?? []),
+  );
   if (encodings.length === 0) return null;
   if (!followsTasks(plan.target)) {
     return { paranoidAtMost: 0, paranoid, because: "it counts all that runs on a CPU" };

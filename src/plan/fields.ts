@@ -49,6 +49,7 @@ export function flagsOf({ modifiers }: Encoding): string[] {
 
 /** What an event needs of the hardware, in words. */
 export function needsOf(encoding: Encoding, pmu: Pmu | undefined): string[] {
+  if (encoding.wiring) return [encoding.wiring.origin];
   if (!pmu || pmu.role === "software") return [];
   const { free, paired, alone, extra, filter, leader } = encoding.constraint;
   const registers = extra?.registers.map((register) => hex(BigInt(register))).join(" or ");

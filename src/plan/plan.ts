@@ -26,11 +26,14 @@ export function plan(machine: Machine, request: Request): Plan {
     requested,
     inputs: requested.metric.absent ?? grouping.addMetric(requested),
   }));
-  const drafts = grouping.finish();
+  const formed = grouping.finish();
+  const isWired = ({ wants }: Draft): boolean => wants.some(({ encoding }) => encoding.wiring);
+  const drafts = formed.filter((draft) => !isWired(draft));
 
   const table = new CounterTable();
   const coverage = coverageOf(drafts);
   const groups = drafts.map((draft) => groupOf(draft, table.addGroup(draft), coverage));
+  for (const draft of formed.filter(isWired)) table.addGroup(draft);
   const events = listed.map(({ event, group, tally }): RunEvent => {
     const counters = Array.isArray(tally) ? table.sum(tally) : [table.addAbsent(event, tally)];
     return { name: event.name, counters, ...(group.implied && { implied: true }) };

@@ -59,7 +59,8 @@ function pinnedOn(pmus: readonly string[], request: Request): Encoding[] {
     .filter((other) => other.modifiers.pinned && other.pmus.some((name) => pmus.includes(name)));
 }
 
-/** Every kernel has software events and tracepoints, even where sysfs does not list them. */
-function builtInPmu({ family, type = 0 }: Encoding): Pmu {
-  return { name: family, family, type, role: "software", formats: {}, aliases: {}, caps: {} };
+/** Every kernel has software events and tracepoints, even where sysfs lists neither. Sensors have no PMU. */
+function builtInPmu({ family, type = 0, wiring }: Encoding): Pmu {
+  const role = wiring ? "uncore" : "software";
+  return { name: family, family, type, role, formats: {}, aliases: {}, caps: {} };
 }

@@ -1,10 +1,12 @@
 import { readEventFile } from "../events/event-file.js";
 import { parseEventList, type SpelledGroup } from "../events/event-list.js";
 import { createResolver, type EventResolver } from "../events/resolver.js";
+import type { Sensors } from "../events/sensors.js";
 import { bindMetrics, type MetricContext } from "../metrics/bind.js";
 import type { Machine } from "../model/machine.js";
 import type { EventGroup, Request, Target } from "../model/request.js";
 import type { SystemFiles } from "../model/system-files.js";
+import { withWholeNode } from "./whole-node.js";
 
 /** What to count, as the user wrote it. Each entry is one `-e`, `--event-file` or `-m`. */
 export interface Selection {
@@ -20,6 +22,7 @@ export interface RequestContext {
   readonly files?: SystemFiles;
   /** The folder of the vendors' lists. */
   readonly eventPath?: string;
+  readonly sensors?: Sensors | undefined;
   /** One that has already read this machine's lists. Default: a new one. */
   readonly resolver?: EventResolver;
 }
@@ -43,9 +46,10 @@ export function buildRequest(
 
   const selectors = events.length + eventFiles.length + metrics.length > 0 ? metrics : ["summary"];
   if (selectors.length === 0) return { groups: listed, metrics: [], target };
-  const bound = bindMetrics(selectors, metricContext(resolver, target, context));
+  const binding = metricContext(resolver, target, context);
+  const bound = bindMetrics(selectors, binding);
   const implied = { ...resolveAll({ events: bound.events, together: false }), implied: true };
-  return {
+  const request = {
     groups: bound.events.length > 0 ? [...listed, implied] : listed,
     metrics: bound.metrics.map((metric) => ({
       metric,
@@ -53,6 +57,7 @@ export function buildRequest(
     })),
     target,
   };
+  return bound.wholeNode ? withWholeNode(request, binding) : request;
 }
 
 /** What metrics are made concrete for, given a target. */

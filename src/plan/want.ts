@@ -61,6 +61,7 @@ export function supplyOf(machine: Machine, request: Request): Supply {
 
 /** Equal for encodings that the kernel cannot tell apart. */
 export function attrKey(encoding: Encoding): string {
+  if (encoding.wiring) return `${encoding.wiring.origin} ${encoding.wiring.scale}`;
   const { pmus, type, config, config1, config2, config3 = 0n, modifiers } = encoding;
   const flags = Object.entries(modifiers).filter(([, value]) => value);
   return `${pmus} ${type} ${config} ${config1} ${config2} ${config3} ${flags.sort()}`;
@@ -68,9 +69,13 @@ export function attrKey(encoding: Encoding): string {
 
 function wantOf(event: ResolvedEvent, encoding: Encoding, pool: Pool): Want {
   // An event on one kind of core is reported as partial, so it cannot share with one on all kinds.
-  const key = `${attrKey(encoding)} ${event.scale} ${event.unit} ${event.encodings.length}`;
+  const key = `${attrKey(encoding)} ${event.scale} ${event.unit} ${event.encodings.length}${kindOf(event)}`;
   return { event, encoding, pool, key };
 }
+
+/** One register can be read both as a level and as a count. */
+const kindOf = ({ gauge, bitSet }: ResolvedEvent): string =>
+  bitSet ? " flags" : gauge ? " level" : "";
 
 const noEncoding: Absence = { reason: "unsupported", detail: "no PMU of this machine counts it" };
 

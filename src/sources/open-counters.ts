@@ -4,6 +4,7 @@ import type { Machine } from "../model/machine.js";
 import type { Plan } from "../model/plan.js";
 import type { Counter, Layout } from "../model/run.js";
 import type { Absence } from "../model/value.js";
+import { hasSensors } from "./drivers.js";
 import { laneChooser } from "./lanes.js";
 import { openPerfEvents } from "./perf/perf-source.js";
 import type { Drivers, Source } from "./source.js";
@@ -87,7 +88,9 @@ export function openPlan(
   const driverOf = new Map(system.machine.pmus.map(({ name, driver }) => [name, driver]));
   const sources: Source[] = [];
   try {
-    for (const name of new Set(plan.reads.map(({ pmu }) => driverOf.get(pmu)))) {
+    const names = new Set(plan.reads.map(({ pmu }) => driverOf.get(pmu)));
+    if (hasSensors(plan)) names.add("sensors");
+    for (const name of names) {
       const driver = name === undefined ? openPerfEvents : system.drivers?.get(name);
       if (!driver) throw new Error(`The driver ${name} has not been loaded`);
       const reads = plan.reads.filter(({ pmu }) => driverOf.get(pmu) === name);

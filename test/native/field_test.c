@@ -87,7 +87,7 @@ static void upkeep_follows_wraps_and_a_late_read_is_overdue(void) {
 }
 
 static void steps_into_and_out_of_changed_controls_are_disturbed(void) {
-  struct block block = block_of(1, 2, (struct field[]){{.bits = 48}, {.offset = 8, .bits = 64, .expected = 7}});
+  struct block block = block_of(1, 2, (struct field[]){{.bits = 48}, {.offset = 8, .bits = 64, .operand = 7}});
   const uint64_t controls[] = {7, 9, 7, 7};
   const uint64_t states[] = {STATE_VERIFIED, STATE_DISTURBED, STATE_DISTURBED, STATE_VERIFIED};
   for (int i = 0; i < 4; i++) {

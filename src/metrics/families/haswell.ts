@@ -1,9 +1,9 @@
 import type { FormulaTable } from "./formula-table.js";
 import {
   clientMemory,
+  clockedMemoryChannels,
   flopsTo256Bits,
   fourWideTopdown,
-  memoryChannels,
   pageWalks,
   remoteShare,
   singleSocket,
@@ -41,7 +41,7 @@ export const haswell: readonly FormulaTable[] = [
       _misses: "'UNC_C_TOR_INSERTS.MISS_OPCODE:opc=0x182'",
     },
     metrics: {
-      ...memoryChannels,
+      ...clockedMemoryChannels,
       ...remoteShare,
       "memory-latency":
         "_queued / _misses * _nanoseconds * source_count(UNC_C_CLOCKTICKS) / UNC_C_CLOCKTICKS",

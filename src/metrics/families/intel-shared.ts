@@ -88,6 +88,15 @@ export const memoryChannels = {
   "dram-page-hit-rate": "1 - _row_activations / (UNC_M_CAS_COUNT.RD + UNC_M_CAS_COUNT.WR)",
 } satisfies Metrics;
 
+/** Up to Cascade Lake a channel has a counter just for its clock, which spares a general one. */
+export const clockedMemoryChannels = {
+  ...memoryChannels,
+  "memory-utilization": [
+    "4 * (UNC_M_CAS_COUNT.RD + UNC_M_CAS_COUNT.WR) / dram-clock",
+    memoryChannels["memory-utilization"],
+  ],
+} satisfies Metrics;
+
 export const mesh = {
   // Little's law gives the cycles that a miss is queued; one slice's clock turns them into time.
   "memory-latency": `UNC_CHA_TOR_OCCUPANCY.IA_MISS_DRD / UNC_CHA_TOR_INSERTS.IA_MISS_DRD

@@ -23,12 +23,4 @@ export const sensors: readonly FormulaTable[] = [
       "memory-write-bandwidth": "dram-write-bytes / _nanoseconds",
     },
   },
-  {
-    recorded: true,
-    scope: "cpus",
-    metrics: {
-      "cpus-used": "mperf / tsc * source_count(tsc)",
-      frequency: "aperf / mperf * tsc / source_count(tsc) / _nanoseconds",
-    },
-  },
 ];

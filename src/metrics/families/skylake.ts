@@ -1,11 +1,11 @@
 import type { FormulaTable } from "./formula-table.js";
 import {
   clientMemory,
+  clockedMemoryChannels,
   flopsTo256Bits,
   flopsTo512Bits,
   fourWideTopdown,
   loadMisses,
-  memoryChannels,
   mesh,
   pageWalks,
   remoteLoads,
@@ -26,7 +26,7 @@ export const skylake: readonly FormulaTable[] = [
     cpus: servers,
     // UNC_M_ACT_COUNT for reads, writes and bypasses, on one counter.
     terms: { _row_activations: "'uncore_imc/event=0x1,umask=0xb/'" },
-    metrics: { ...flopsTo512Bits, ...memoryChannels, ...mesh, ...remoteShare },
+    metrics: { ...flopsTo512Bits, ...clockedMemoryChannels, ...mesh, ...remoteShare },
   },
   { cpus: servers, scope: "task", terms: remoteLoads },
   {

@@ -1,0 +1,76 @@
+import { Binding } from "../metrics/binding.js";
+import type { MetricContext } from "../metrics/context.js";
+import { nodeWishes } from "../metrics/node-set.js";
+import { bindPortable } from "../metrics/portable.js";
+import type { ResolvedEvent } from "../model/event.js";
+import type { Machine } from "../model/machine.js";
+import type { Request, RequestedMetric } from "../model/request.js";
+import { constraintsOf, coverageOf } from "./coverage.js";
+import { Grouping } from "./grouping.js";
+import { tidy } from "./tidy.js";
+import { supplyOf } from "./want.js";
+
+/** Every PMU that has counters has this many. */
+const fewestCounters = 2;
+
+/** How many counters of a request would have to take turns, or might. */
+function overload(machine: Machine, request: Request): number {
+  const groups = tidy(request.groups);
+  const grouping = new Grouping(supplyOf(machine, { ...request, groups }));
+  for (const group of groups) grouping.addListed(group);
+  for (const one of request.metrics) if (!one.metric.absent) grouping.addMetric(one);
+  const unsure = new Map<string, number>();
+  let turns = 0;
+  for (const [draft, coverage] of coverageOf(grouping.finish())) {
+    const [{ family }, used] = [draft.pool.pmus[0], constraintsOf(draft).length];
+    if (coverage < 1) turns += used;
+    if (!draft.pool.capacity.counters) unsure.set(family, (unsure.get(family) ?? 0) + used);
+  }
+  return [...unsure.values()].reduce(
+    (sum, used) => sum + Math.max(0, used - fewestCounters),
+    turns,
+  );
+}
+
+/** The events or metrics that a name adds to a request. */
+interface Addition {
+  readonly events: readonly ResolvedEvent[];
+  readonly metrics: readonly RequestedMetric[];
+}
+
+function additionOf(name: string, context: MetricContext): Addition {
+  const binding = new Binding(context);
+  const metrics = bindPortable(name, context)?.map((metric) => ({
+    metric: { ...metric, implied: true },
+    inputs: new Map(metric.events.map((event) => [event, binding.find(event) as ResolvedEvent])),
+  }));
+  const event = metrics ? undefined : binding.find(name);
+  return { events: event ? [event] : [], metrics: metrics ?? [] };
+}
+
+/** Adds all that the machine can count beside a request, without any counter taking turns for it. */
+export function withWholeNode(asked: Request, context: MetricContext): Request {
+  const { machine } = context;
+  const supply = supplyOf(machine, asked);
+  const isCountable = (event: ResolvedEvent): boolean => Array.isArray(supply.wantsOf(event));
+  const takesCounter = ({ encodings }: ResolvedEvent): boolean =>
+    encodings.some(({ family, constraint }) => !constraint.free && !isSoftware(family));
+  const isSoftware = (family: string): boolean =>
+    machine.pmus.some((pmu) => pmu.family === family && pmu.role === "software");
+  const bearable = overload(machine, asked);
+  let request = asked;
+  for (const { name, expected } of nodeWishes(machine.cpuKey)) {
+    if (asked.metrics.some(({ metric }) => metric.name.toLowerCase() === name)) continue;
+    const { events, metrics } = additionOf(name, context);
+    const needed = [...events, ...metrics.flatMap(({ inputs }) => [...inputs.values()])];
+    const lacking = metrics.some(({ metric }) => metric.absent) || !needed.every(isCountable);
+    if (lacking && !expected) continue;
+    const larger = {
+      ...request,
+      groups: [...request.groups, { events, together: false, implied: true }],
+      metrics: [...request.metrics, ...metrics],
+    };
+    if (!needed.some(takesCounter) || overload(machine, larger) <= bearable) request = larger;
+  }
+  return request;
+}

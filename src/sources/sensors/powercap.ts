@@ -1,0 +1,72 @@
+import { topWatts } from "../../hardware/sensors/routes.js";
+import { readLine } from "../../machine/kernel-values.js";
+import type { Place } from "../../model/place.js";
+import type { SystemFiles } from "../../model/system-files.js";
+import type { Absence } from "../../model/value.js";
+import type { Wiring } from "../../model/wiring.js";
+import { cautious, wrapAt } from "./msr-sensors.js";
+import { readNumber } from "./reading.js";
+import {
+  type Finding,
+  isWatched,
+  packagesOf,
+  type Survey,
+  wire,
+  withEverySocket,
+} from "./survey.js";
+
+const folder = "/sys/class/powercap";
+
+/** `intel-rapl-mmio` zones repeat the package's, so they are passed over. */
+const zoneName = /^intel-rapl(?::[\da-f]+){1,2}$/;
+
+/** The folder of each zone, by its id. A copy of sysfs may have kept only the nested ones. */
+function listZones(files: SystemFiles): Map<string, string> {
+  const zones = new Map<string, string>();
+  const visit = (parent: string): void => {
+    for (const id of files.list(parent) ?? []) {
+      if (!zoneName.test(id) || zones.has(id)) continue;
+      zones.set(id, `${parent}/${id}`);
+      visit(`${parent}/${id}`);
+    }
+  };
+  visit(folder);
+  visit(`${folder}/intel-rapl`);
+  return zones;
+}
+
+/** A zone's number is not its package's. Only the name of its top zone tells: `package-1-die-0`. */
+function placeOf(survey: Survey, topName: string): Place {
+  const match = /^package-(\d+)(?:-die-(\d+))?$/.exec(topName);
+  if (!match) return {};
+  const own = { socket: Number(match[1]), ...(match[2] && { die: Number(match[2]) }) };
+  const known = packagesOf(survey).find(
+    ({ place }) => place.socket === own.socket && place.die === own.die,
+  );
+  return known?.place ?? own;
+}
+
+function tapZone(survey: Survey, zone: string, place: Place): Finding {
+  const path = `${zone}/energy_uj`;
+  const reading = readNumber(survey, path);
+  if (typeof reading !== "bigint") return { place, absent: reading };
+  // Without a range nothing tells a wrap from a reset, and analysis takes it for a disturbance.
+  const range = readNumber(survey, `${zone}/max_energy_range_uj`);
+  const wrap =
+    typeof range === "bigint" && range > 0n ? wrapAt(range + 1n, topWatts * 1e6) : undefined;
+  return { place, outlet: { space: "file", path }, scale: 1e-6, wrap: cautious(wrap) };
+}
+
+/** The zones of one domain: `package`, `dram`, `core`, `uncore` or `psys`. */
+export function wirePowercap(survey: Survey, domain: string): Wiring[] | Absence {
+  const { files } = survey.host;
+  const zones = listZones(files);
+  const nameOf = (id: string): string => readLine(files, `${zones.get(id)}/name`) ?? "";
+  const found = [...zones].flatMap(([id, zone]) => {
+    if (nameOf(id).split("-")[0] !== domain) return [];
+    const place = placeOf(survey, nameOf(id.split(":", 2).join(":")));
+    return isWatched(survey, place) ? [tapZone(survey, zone, place)] : [];
+  });
+  const what = `powercap zone "${domain}"`;
+  return wire(what, found.length > 0 ? withEverySocket(survey, found, what) : []);
+}
