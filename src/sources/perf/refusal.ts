@@ -112,6 +112,15 @@ export function explainRefusal(
   if (isOffline(host, scope.cpu)) {
     return { reason: "offline", detail: `CPU ${scope.cpu} is offline` };
   }
+  if (errno === "ENOENT" && scope.cgroup && probe(host, humblestEvent, scope) === "ENOENT") {
+    return {
+      reason: "unsupported",
+      detail: "the cgroup is gone, or the kernel's perf_event controller is not active in it",
+      remedy:
+        "Under cgroup2 it wakes with any other controller: " +
+        "`echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control`.",
+    };
+  }
   if (errno === "EBUSY" || errno === "ENOSPC") {
     return {
       reason: "not-counted",

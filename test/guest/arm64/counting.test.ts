@@ -107,6 +107,11 @@ describeGuest(arm64, "counting", (guest) => {
         sh -c 'echo $$ > /sys/fs/cgroup/small/cgroup.procs; exec loop 10000000'
         sh -c 'echo $$ > /sys/fs/cgroup/large/cgroup.procs; exec loop 30000000'
         loop 50000000\nEND`);
+    // No init system has enabled a controller yet, so the kernel refuses any event, as for perf.
+    const { stderr } = await guest.run("pmukit stat -G small -e instructions:u -- true");
+    expect(stderr).toContain("perf_event controller is not active");
+    await guest.output(/`(echo .*)`/.exec(stderr)![1]!.replace("sudo ", ""));
+
     const args = "-G small -G large --per cgroup -e instructions:u -- sh jobs";
     const { values } = await stat(guest, args);
     expect(values).toHaveLength(2);
