@@ -7,6 +7,7 @@ import { haswellEp } from "./machines/haswell-ep.js";
 import { hybrid } from "./machines/hybrid.js";
 import { iceLakeSp, sapphireRapids } from "./machines/later-xeons.js";
 import { neoverse } from "./machines/neoverse.js";
+import { netburst } from "./machines/netburst.js";
 import { demo, skylakeSp } from "./machines/skylake-sp.js";
 import { zen4 } from "./machines/zen4.js";
 import { type Variants, variantNames } from "./variants.js";
@@ -40,6 +41,11 @@ export const machines: readonly { name: string; description: string; build(): Bl
     name: "hybrid",
     description: "Alder Lake, 16 CPUs of two kinds under a steady load",
     build: hybrid,
+  },
+  {
+    name: "netburst",
+    description: "Pentium 4 Xeon, 4 CPUs under a steady load, for --access direct",
+    build: netburst,
   },
 ];
 

@@ -22,7 +22,9 @@ function json(...args: string[]) {
 const stat = (machine: string, ...args: string[]) =>
   json("stat", "--simulate", machine, "--duration", "1s", ...args);
 
-describe.each(simulatedMachines())("the simulated $name", ({ name }) => {
+const withKernelPmu = simulatedMachines().filter(({ name }) => name !== "netburst");
+
+describe.each(withKernelPmu)("the simulated $name", ({ name }) => {
   it("counts the summary, top-down and memory sets, and says that it is simulated", () => {
     const args = ["--simulate", name, "-a", "-m", "summary,topdown,memory"];
     const { status, stdout } = pmukit(["stat", ...args, "--duration", "1s"]);

@@ -29,7 +29,8 @@ describe("simulated machines", () => {
     );
   });
 
-  it.each(simulatedMachines())("count on $name through the command", ({ name }) => {
+  const withKernelPmu = simulatedMachines().filter(({ name }) => name !== "netburst");
+  it.each(withKernelPmu)("count on $name through the command", ({ name }) => {
     const { stdout, status } = pmukit([
       "stat",
       "--simulate",

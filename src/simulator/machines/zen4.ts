@@ -147,7 +147,7 @@ export function zen4(): Blueprint {
     registers: {
       highestLeaf: 0x10,
       leaves: { 4: [], 6: [4, 0, 1], 0x80000007: [0, 0, 0, 0x4100] },
-      parts: amdPower,
+      parts: amdPower(),
     },
     sensors: {
       energy: [{ name: "package", address: 0xc001029b, nanojoules: 61_035 }],

@@ -19,8 +19,8 @@ export interface Wiring extends WriteRules {
   readonly bits: number;
   /** The registers that decide `signal`. */
   readonly controls?: readonly Cell[];
-  /** What it counts, or undefined while it stands still. */
-  signal(): Signal | undefined;
+  /** What it counts, or adds up. Undefined while it stands still. */
+  signal(): Signal | Signal[] | undefined;
 }
 
 /** A stretch of physical addresses that a device answers. */
@@ -118,10 +118,13 @@ export class Board {
     );
   }
 
-  private ratesOf(signal: Signal | undefined): bigint[] {
-    if (!signal) return [];
+  private ratesOf(wired: Signal | Signal[] = []): bigint[] {
+    const signals = [wired].flat();
+    if (signals.length === 0) return [];
     const { counting } = this;
-    return counting.phasesMs.map((_, phase) => BigInt(Math.round(counting.rate(signal, phase))));
+    return counting.phasesMs.map((_, phase) =>
+      signals.reduce((sum, signal) => sum + BigInt(Math.round(counting.rate(signal, phase))), 0n),
+    );
   }
 }
 

@@ -143,6 +143,11 @@ export class Counter extends Cell {
     return BigInt.asUintN(this.bits, (this.origin + this.gain()) / nano);
   }
 
+  /** How often it has passed its highest value since it was last set. */
+  wraps(): bigint {
+    return ((this.origin + this.gain()) / nano) >> BigInt(this.bits);
+  }
+
   /** Makes it as if it had run at its present rates since time 0, from this value. */
   rewind(start = 0n): void {
     this.origin = start * nano;

@@ -6,7 +6,7 @@ import { Gauge, lowBits } from "./cells.js";
 export const tjMax = 100;
 
 /** Counters that run by themselves, by address. */
-export function tallies(scope: Scope, bits: number, what: Readonly<Record<number, Tally>>): Part {
+function tallies(scope: Scope, bits: number, what: Readonly<Record<number, Tally>>): Part {
   return (board) => {
     for (const { cpu, bank } of board.each(scope)) {
       for (const [address, tally] of Object.entries(what)) {
@@ -16,15 +16,16 @@ export function tallies(scope: Scope, bits: number, what: Readonly<Record<number
   };
 }
 
-/** TSC, MPERF and APERF. The machine has been up for a while. */
-export const clocks: Part = (board) => {
-  tallies("thread", 64, { 0xe7: "mperf", 0xe8: "aperf" })(board);
+/** The machine has been up for a while. */
+export const timeStamps: Part = (board) => {
   for (const { cpu, bank } of board.each("thread")) {
     const tsc = board.tally("tsc", cpu);
     tsc.rewind(10n ** 12n);
     bank.set(0x10, tsc);
   }
 };
+
+const clocks = (): Part[] => [timeStamps, tallies("thread", 64, { 0xe7: "mperf", 0xe8: "aperf" })];
 
 /** Whether the power limit holds now, in one bit, and whether it ever has, in a sticky one. */
 function limitBits(board: Board, cpu: number, nowBit: number, logBit: number): number {
@@ -72,7 +73,7 @@ export function intelPower({ microcode, reasons, idle, coarseDram }: PowerDesign
   ]);
   const revision = BigInt(microcode) << 32n;
   return [
-    clocks,
+    ...clocks(),
     (board) => {
       // Software writes 0 here before it reads the revision.
       for (const { bank } of board.each("core")) {
@@ -110,8 +111,10 @@ export function intelPower({ microcode, reasons, idle, coarseDram }: PowerDesign
 }
 
 /** AMD's family 17h and later: the unit of energy, which is 2^-14 J here, and the package's. */
-export const amdPower: readonly Part[] = [
-  clocks,
-  constants("socket", { 0xc0010299: 0xa0e03n }),
-  tallies("socket", 32, { 0xc001029b: "package-energy" }),
-];
+export function amdPower(): Part[] {
+  return [
+    ...clocks(),
+    constants("socket", { 0xc0010299: 0xa0e03n }),
+    tallies("socket", 32, { 0xc001029b: "package-energy" }),
+  ];
+}
