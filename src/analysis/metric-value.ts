@@ -17,6 +17,11 @@ const undefinedValue: Absence = {
   detail: "the formula has no value for these counts, as when it divides by zero",
 };
 
+const alreadyMerged: Absence = {
+  reason: "unsupported",
+  detail: "it needs the number of CPUs or units, but the file has only their sum",
+};
+
 /** A formula, and for each of its names the input that it asks about. */
 interface Recipe {
   readonly formula: CompiledFormula;
@@ -70,6 +75,9 @@ export function metricValue(sums: Sums, metric: RunMetric, bucket: Bucket): Judg
     const sum = inputs[input];
     verdict = worse(verdict, sum.verdict);
     coverage = Math.min(coverage, sum.coverage);
+    if (asked.sources && counters[input]?.some((index) => sums.header.counters[index]?.merged)) {
+      verdict = worse(verdict, because("missing", alreadyMerged));
+    }
     if (asked.sources) return sum.sources;
     return recipe.isRate ? sum.evened : sum.amount;
   });

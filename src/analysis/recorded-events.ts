@@ -25,13 +25,18 @@ export class RecordedEvents {
     this.addAliases();
   }
 
-  /** An alias stands for one event: the first that has it, with all of that event's counters. */
+  /** An alias stands for the first event that has it, on each kind of core if there are several. */
   private addAliases(): void {
-    const { counters } = this.header;
-    counters.forEach(({ name, aliases = [] }, index) => {
-      const event = this.exactly.get(name)?.counters ?? [index];
-      for (const alias of aliases) this.add(alias, event);
+    const found = new Map<string, Map<string, readonly number[]>>();
+    this.header.counters.forEach(({ name, pmu, aliases = [] }, index) => {
+      const kind = pmu.startsWith("cpu") ? pmu : "";
+      for (const alias of aliases) {
+        const kinds = found.get(alias) ?? new Map<string, readonly number[]>();
+        if (!kinds.has(kind)) kinds.set(kind, this.exactly.get(name)?.counters ?? [index]);
+        found.set(alias, kinds);
+      }
     });
+    for (const [alias, kinds] of found) this.add(alias, [...kinds.values()].flat());
   }
 
   private add(name: string, counters: readonly number[]): void {

@@ -52,7 +52,7 @@ export const flags = {
 
   json: { help: "Print JSON" },
   csv: { help: "Print CSV" },
-  format: { value: "FORMAT", help: "csv, jsonl or pmk" },
+  format: { value: "FORMAT", help: "csv, jsonl, pmk, lua or tacc" },
   output: { short: "o", value: "FILE", help: "Write to this file" },
   overwrite: { help: "Replace the output file if it exists" },
   strict: { help: "Fail if anything asked for is missing" },

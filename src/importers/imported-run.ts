@@ -14,6 +14,7 @@ interface PlacedBlock {
   /** `Series.id` of each of its values. */
   readonly members: number[];
   readonly span: Span;
+  readonly before: number;
 }
 
 function placeOnCpu(place: Place, cpu: Cpu | undefined): Place {
@@ -49,7 +50,7 @@ function arrange(
   const indexes = new Map(counters.map((counter, index) => [counter, index]));
   const byNumber = new Map<number | undefined, Cpu>(cpus.map((cpu) => [cpu.cpu, cpu]));
   const blocks = new Map<string | number, PlacedBlock>();
-  for (const [{ id, block: key = id, counter, place, clock, transient }, span] of spans) {
+  for (const [{ id, block: key = id, counter, place, clock, transient, before }, span] of spans) {
     const placed = blocks.get(key) ?? {
       block: {
         id: blocks.size,
@@ -59,6 +60,7 @@ function arrange(
       },
       members: [],
       span: transient ? span : [0, Infinity],
+      before: before ?? blockState.skipped,
     };
     blocks.set(key, placed);
     placed.block.counters.push(indexes.get(counter) as number);
@@ -87,22 +89,24 @@ class Framer {
     const { words, layout } = this;
     const time = BigInt(timeNs);
     let at = 0;
-    for (const { members, block } of this.present) {
+    for (const { members, block, before } of this.present) {
       const start = at;
       let state: number = blockState.read;
       at += blockWord.head;
       for (const id of members) {
         const series = all[id];
-        // Counts that are added up from intervals start from nothing, whenever they first appear.
-        const read = block.clock !== undefined || series?.sample === sample;
-        state = Math.max(state, read ? (series?.state ?? state) : blockState.skipped);
+        if (series?.sample === sample) state = Math.max(state, series.state);
+        // Counts that are added up from intervals start from nothing, and are never out of date.
+        else if (!block.clock) state = Math.max(state, series ? blockState.skipped : before);
         words[at++] = series?.value ?? 0n;
       }
       words[start + blockWord.state] = BigInt(state);
       words[start + blockWord.time] = time;
       if (!block.clock) continue;
       const series = all[members[0] as number];
-      words[start + blockWord.enabled] = BigInt(series?.enabledNs ?? timeNs);
+      // A task's own clock starts when it is first seen.
+      const enabledNs = series?.enabledNs || (block.clock === "wall" ? timeNs : 0);
+      words[start + blockWord.enabled] = BigInt(enabledNs);
       words[start + blockWord.running] = BigInt(series?.runningNs ?? 0);
     }
     return { layout, sample, tick: 0, timeNs, words };
@@ -136,12 +140,13 @@ export async function importedRun(file: TextFile, start: (sheet: Sheet) => Reade
   const sheet = new Sheet(file);
   const reader = start(sheet);
   const spans = await survey(reader, sheet);
-  if (spans.size === 0) {
+  if (spans.size === 0 && !sheet.allCounters().some(({ absent }) => absent)) {
     const remedy = "Check that the tool ran for long enough, and that all of the file was copied.";
     throw file.fault(undefined, "it holds no whole sample", remedy);
   }
   const { machine, imported, ...facts } = reader.describe();
-  const drafts = [...new Set([...spans.keys()].map(({ counter }) => counter))];
+  const read = new Set([...spans.keys()].map(({ counter }) => counter));
+  const drafts = sheet.allCounters().filter((counter) => read.has(counter) || counter.absent);
   const blocks = arrange(spans, drafts, machine.topology.cpus);
   const complete = !reader.cutOff && !file.cutOff;
   return {

@@ -28,6 +28,7 @@ export interface Reader {
 
 /** The files of one other tool. */
 export interface Importer {
+  readonly hasJobs?: boolean;
   /** Whether a line, among the first of a file, can only be this tool's. */
   recognises(line: string): boolean;
   /** Gives what makes a reader for each pass. */

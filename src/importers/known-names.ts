@@ -1,3 +1,4 @@
+import { flagRegister } from "../hardware/sensors/flag-registers.js";
 import type { DraftCounter } from "./sheet.js";
 
 /** The names by which one event is known. Results show the first; metrics may use any. */
@@ -37,6 +38,12 @@ export function alsoCalled(counter: DraftCounter, names: readonly string[]): Dra
   all.delete(counter.name);
   if (all.size > 0) counter.aliases = [...all];
   return counter;
+}
+
+/** Makes a register of flags a set of bits, where its meaning on this processor is known. */
+export function sensorFacts(name: string, cpuKey: string | undefined): Partial<DraftCounter> {
+  const bitSet = flagRegister(name, cpuKey ?? null)?.words;
+  return bitSet ? { bitSet, gauge: undefined, hidden: undefined } : {};
 }
 
 /** No counter can gain more than this in a second, even at 6 GHz. */

@@ -3,6 +3,9 @@ import type { Run } from "../model/run.js";
 import { importedRun } from "./imported-run.js";
 import type { Importer } from "./importer.js";
 import { luaImporter } from "./lua/reader.js";
+import { pcmRawImporter } from "./pcm-raw/reader.js";
+import { perfStatImporter } from "./perf-stat/reader.js";
+import { taccImporter } from "./tacc/reader.js";
 import { TextFile } from "./text-file.js";
 import { givenMachine } from "./topology.js";
 
@@ -13,7 +16,12 @@ export interface ImportOptions {
   readonly job?: string | undefined;
 }
 
-const importers: readonly Importer[] = [luaImporter];
+const importers: readonly Importer[] = [
+  luaImporter,
+  taccImporter,
+  pcmRawImporter,
+  perfStatImporter,
+];
 
 /** Titles, comments and a tool's own chatter may come before the first line that tells. */
 const linesToLookAt = 1000;
@@ -45,7 +53,7 @@ export async function openImport(path: string, options: ImportOptions): Promise<
   const file = await TextFile.open(path);
   const importer = await recognise(file);
   const job = options.job === undefined ? undefined : String(options.job);
-  if (job !== undefined) {
+  if (job !== undefined && !importer.hasJobs) {
     throw badInput(`${path} has no jobs to choose from.`, "--job is for files of TACC Stats.");
   }
   return importedRun(file, await importer.prepare(file, { ...given, job }));

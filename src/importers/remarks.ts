@@ -6,11 +6,14 @@ import { cpuAt } from "./topology.js";
 // Other tools' formats have no place for the processor, the topology or the fact that a run was
 // simulated. pmukit writes them as comments, which those tools pass over and which it reads back.
 
-/** The comments for a run, without their comment marks. */
-export function remarksOn({ simulated, topology, imported }: RunHeader): string[] {
+/** The comments for a run, without their marks. That it was simulated is always said. */
+export function remarksOn(
+  { simulated, topology, imported }: RunHeader,
+  describe: boolean,
+): string[] {
   const label = simulated === undefined ? [] : [`pmukit simulated ${simulated}`];
   // What was only assumed about an imported file must not come back as a fact.
-  if (imported) return label;
+  if (imported || !describe) return label;
   const cores = new Map<number, Cpu[]>();
   for (const cpu of topology.cpus) cores.set(cpu.core, [...(cores.get(cpu.core) ?? []), cpu]);
   const places = [...cores.values()].map(

@@ -17,7 +17,10 @@ export interface SeriesFacts {
   place: Place;
   /** Series that name the same block share a place and a state. Default: a block of its own. */
   readonly block?: string;
-  readonly clock?: Block["clock"];
+  /** Set where the reader adds up intervals, each with the share of it that was counted. */
+  clock?: Block["clock"];
+  /** Its `blockState` until its first reading. Default: skipped. */
+  readonly before?: number;
   /** It may come and go, like a process, so it is not missed before or after its time. */
   readonly transient?: boolean;
 }
@@ -50,8 +53,13 @@ export class Sheet {
     this.file = file;
   }
 
+  /** Every counter so far, even one that has no readings. */
+  allCounters(): DraftCounter[] {
+    return [...this.counters.values()];
+  }
+
   counter(key: string, make: () => DraftCounter): DraftCounter {
-    const counter = this.counters.get(key) ?? structuredClone(make());
+    const counter = this.counters.get(key) ?? make();
     this.counters.set(key, counter);
     return counter;
   }

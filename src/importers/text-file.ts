@@ -154,3 +154,10 @@ function trim(text: string): string {
 /** Part of a line, short enough for a message. */
 export const quoted = (text: string): string =>
   JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+
+/** Tells of lines that were passed over, given their numbers. */
+export function strayLinesNote(numbers: readonly number[]): string | undefined {
+  if (numbers.length === 0) return undefined;
+  const others = numbers.length > 1 ? ", and others like it" : "";
+  return `Passed over line ${numbers[0]}, which holds no counts${others}.`;
+}

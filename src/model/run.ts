@@ -51,6 +51,8 @@ export interface Counter {
   readonly takenOverNs?: number;
   /** Readings were scaled up for multiplexing before they were stored. */
   readonly prescaled?: boolean;
+  /** Each series is already a sum over CPUs or units, so their number is not known. */
+  readonly merged?: boolean;
 }
 
 /** An event to show: the sum of these counters, which are indexes into `RunHeader.counters`. */

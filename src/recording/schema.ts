@@ -51,6 +51,7 @@ const counter = v.object({
   movesWith: maybe(index),
   takenOverNs: maybe(finite),
   prescaled: maybe(yesNo),
+  merged: maybe(yesNo),
 });
 
 const metric = v.object({

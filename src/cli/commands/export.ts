@@ -6,14 +6,15 @@ import { clip } from "../../analysis/window.js";
 import { checkWindow } from "../../api/recording-part.js";
 import { didYouMean } from "../../errors/nearest.js";
 import { badInput } from "../../errors/pmu-error.js";
-import type { Run, RunEntry } from "../../model/run.js";
+import type { Run, RunEntry, RunHeader } from "../../model/run.js";
 import { type FormatName, openFormat } from "../../output/format.js";
+import type { RunWriter } from "../../output/run-writer.js";
 import { encodeRun } from "../../recording/write-run.js";
 import type { Command } from "../command.js";
 import type { FlagValues } from "../flags.js";
 import { type Input, inputFlags, openInput, openOutput, reviewInput } from "../input-file.js";
 import { levelOption } from "../options.js";
-import { stdout } from "../sink.js";
+import { type Sink, stdout, warn } from "../sink.js";
 
 type Exporter = (input: Input, flags: FlagValues) => AsyncIterable<string | Uint8Array>;
 
@@ -30,10 +31,8 @@ const rowsAs = (name: FormatName): Exporter =>
     yield text;
   };
 
-async function* asRecording(
-  { run, window, condition }: Input,
-  flags: FlagValues,
-): ReturnType<Exporter> {
+/** The chosen series and samples as a run of their own, for formats that hold raw readings. */
+function excerpt({ run, window, condition }: Input, flags: FlagValues): Run {
   const chosen = flags.event || flags.metric ? dropUnusedSeries(run) : run;
   const part = window ? renumber(clip(chosen, window)) : chosen;
   async function* entries(): AsyncIterable<RunEntry> {
@@ -42,13 +41,23 @@ async function* asRecording(
       yield entry;
     }
   }
-  yield* encodeRun({ header: part.header, entries });
+  return { header: part.header, entries };
 }
+
+const readingsBy = (load: () => Promise<new (header: RunHeader) => RunWriter>): Exporter =>
+  async function* (input, flags) {
+    const run = excerpt(input, flags);
+    const writer = new (await load())(run.header);
+    yield* (await import("../../output/run-writer.js")).writeRun(run, writer);
+    for (const sentence of writer.caveats.sentences()) warn(sentence);
+  };
 
 const exporters = new Map<string, Exporter>([
   ["csv", rowsAs("csv")],
   ["jsonl", rowsAs("json")],
-  ["pmk", asRecording],
+  ["pmk", (input, flags) => encodeRun(excerpt(input, flags))],
+  ["lua", readingsBy(async () => (await import("../../output/lua-writer.js")).LuaWriter)],
+  ["tacc", readingsBy(async () => (await import("../../output/tacc-writer.js")).TaccWriter)],
 ]);
 
 function chooseExporter(flags: FlagValues): Exporter {
@@ -65,8 +74,11 @@ function chooseExporter(flags: FlagValues): Exporter {
   const exporter = exporters.get(name);
   if (!exporter && given === undefined) throw badInput("export needs a format.", choices);
   if (!exporter) throw badInput(`There is no format "${name}".`, didYouMean(name, names, choices));
-  if (name === "pmk" && flags.per !== undefined) {
-    throw badInput("--per does not apply to a recording.", "It keeps every place; drop --per.");
+  if (["pmk", "lua", "tacc"].includes(name) && flags.per !== undefined) {
+    throw badInput(
+      `--per does not apply to the format ${name}.`,
+      "It keeps every place; drop --per.",
+    );
   }
   if (name === "pmk" && (flags.output ?? "-") === "-" && stdout.terminal) {
     throw badInput("A recording is not text, so it is not sent to a terminal.", "Add -o FILE.");
@@ -94,7 +106,8 @@ export const command: Command = {
   operands: "FILE",
   about:
     "csv and jsonl have the values of every interval. pmk is a smaller copy of the recording, or\n" +
-    "of part of it. Without --format, the ending of the name after -o decides.",
+    "of part of it. lua and tacc are the files of perf_counters and TACC Stats. Without --format,\n" +
+    "the ending of the name after -o decides. FILE may be another tool's, as for report.",
   flags: ["format", ...inputFlags, "json", "csv", "output", "overwrite", "strict"],
   examples: [
     ["pmukit export run.pmk --format csv --per cpu -o run.csv", "Every interval of every CPU"],
@@ -107,9 +120,13 @@ export const command: Command = {
     const exporter = chooseExporter(flags);
     const input = await openInput("export", invocation);
     await check(input, flags);
-    const sink = openOutput(invocation);
-    for await (const piece of exporter(input, flags)) sink.write(piece);
-    sink.close();
+    // A format may yet refuse the run, so an old file is replaced only once there is output.
+    let sink: Sink | undefined;
+    for await (const piece of exporter(input, flags)) {
+      sink ??= openOutput(invocation);
+      sink.write(piece);
+    }
+    (sink ?? openOutput(invocation)).close();
     reviewInput(input);
     return 0;
   },

@@ -10,7 +10,8 @@ export const command: Command = {
   operands: "FILE",
   about:
     "-e and -m choose among what was recorded. -m also works out other metrics, and your own\n" +
-    "formulas, from the recorded events.",
+    "formulas, from the recorded events. FILE may also be one of perf_counters, TACC Stats,\n" +
+    "pcm-raw, or perf stat with -x or -j, gzipped or not.",
   flags: [...inputFlags, "json", "csv", "output", "overwrite", "strict"],
   examples: [
     ["pmukit report run.pmk", "Totals and metrics of the whole run"],

@@ -3,7 +3,7 @@ import type { EventTable } from "../../events/definition.js";
 import { findProcessor } from "../../hardware/processors.js";
 import { channelPosition } from "../../machine/unit-facts.js";
 import type { Place } from "../../model/place.js";
-import { alsoCalled, highestRates } from "../known-names.js";
+import { alsoCalled, highestRates, sensorFacts } from "../known-names.js";
 import type { DraftCounter, Series, Sheet } from "../sheet.js";
 import { knownLabels, type Variable } from "./variables.js";
 
@@ -82,7 +82,7 @@ export class LuaSeries {
     const counter: DraftCounter = { name, pmu: variable.pmu, ...variable.facts, origin };
     if (variable.scale) counter.scale = this.scale(...variable.scale);
     if (counter.unit === "Joules") counter.maxRate = highestRates.watts / (counter.scale ?? 1);
-    if (variable.hex) counter.hidden = true;
+    if (variable.hex) Object.assign(counter, { hidden: true }, sensorFacts(name, this.cpuKey));
     // A label that lost its name to another counter must not find both.
     const ownsLabel = label && name === this.eventName({ variable, label, indexes: [] });
     return alsoCalled(counter, ownsLabel ? [label] : []);

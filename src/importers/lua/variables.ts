@@ -13,7 +13,7 @@ export interface Variable {
   readonly pmu: string;
   /** The event that it holds. Absent: a label in each line tells. */
   readonly event?: string;
-  readonly facts?: Pick<Counter, "unit" | "gauge" | "width" | "maxRate">;
+  readonly facts?: Pick<Counter, "unit" | "gauge" | "width" | "maxRate" | "averaged">;
   /** The header line that gives its scale, and the scale where there is none. */
   readonly scale?: readonly [property: string, otherwise: number];
   readonly hex?: boolean;
@@ -84,7 +84,12 @@ export const variables: readonly Variable[] = [
     facts: bits,
     hex: true,
   },
-  { name: "smi_count", ...onSocket, event: "smi", facts: { width: 32, maxRate: 1e6 } },
+  {
+    name: "smi_count",
+    ...onSocket,
+    event: "smi",
+    facts: { width: 32, maxRate: 1e6, averaged: true },
+  },
   {
     name: "ubox_uclk",
     group: 3,

@@ -5,6 +5,7 @@ import { graniteRapids } from "./granite-rapids.js";
 import { haswell } from "./haswell.js";
 import { iceLake } from "./ice-lake.js";
 import { neoverse } from "./neoverse.js";
+import { sandyBridge } from "./sandy-bridge.js";
 import { sapphireRapids } from "./sapphire-rapids.js";
 import { sensors } from "./sensors.js";
 import { skylake } from "./skylake.js";
@@ -12,7 +13,7 @@ import { zen } from "./zen.js";
 
 /** By how their CPU keys start, since compiling every table's pattern would slow each start. */
 const byMaker = {
-  GenuineIntel: [haswell, skylake, iceLake, sapphireRapids, graniteRapids, alderLake],
+  GenuineIntel: [sandyBridge, haswell, skylake, iceLake, sapphireRapids, graniteRapids, alderLake],
   AuthenticAMD: [zen],
   "0x": [neoverse],
 };

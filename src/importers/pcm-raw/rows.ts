@@ -1,0 +1,165 @@
+import { flatObject, parseCount, splitFields } from "../fields.js";
+import { type Line, quoted, type TextFile } from "../text-file.js";
+import { type Column, namedColumn, taggedColumn } from "./columns.js";
+
+export interface Cell {
+  readonly label: string;
+  readonly column: Column | undefined;
+  /** Its place in the row, empty cells included. */
+  readonly at: number;
+  readonly count: bigint;
+}
+
+/** One line of counts, in any layout. */
+export interface Row {
+  readonly line: Line;
+  /** When it was printed, as local time; NaN if that cannot be read. */
+  readonly printedMs: number;
+  readonly ms: number;
+  /** Only layouts with a row for each event have these. */
+  readonly event?: { readonly label: string; readonly ticks: bigint };
+  readonly cells: readonly Cell[];
+}
+
+const rowStart = /^"?\d{1,4}[-./]\d\d?[-./]\d{1,4}"? *([,;\t|]) *"?\d\d?:\d\d/;
+const headerStart = /^"?Date"? *([,;\t|]) *"?Time"? *\1 *"?(?:Event|ms)\b/i;
+const tagsStart = /^(?:""|[,;\t| ]){0,30}"?(?:SKT|SYSTEM)_?\d/i;
+const mend = "Correct or remove that line.";
+
+export const isPcmRawLine = (text: string): boolean =>
+  headerStart.test(text) ||
+  /^\{\s*"Date"\s*:.*"InvariantTSC"/.test(text) ||
+  (rowStart.test(text) &&
+    /^(?:[^,;\t|]*[,;\t|]){2,3}[\s"]*[a-z][^,;\t|]*(?:[,;\t|][\s"]*\d[^,;\t|]*){3}/i.test(text));
+
+function localTime(date: string, time: string): number {
+  if (!/^\d{4}-\d\d-\d\d$/.test(date) || !/^\d\d?:\d\d:\d\d/.test(time)) return Number.NaN;
+  return Date.parse(`${date}T${time.replace(",", ".").replace(/^\d:/, "0$&")}`);
+}
+
+/** Reads lines into rows, and remembers the header. */
+export class RowParser {
+  cutOff = false;
+  /** Lines among the rows that are not pcm-raw's, such as the output of the program it ran. */
+  readonly strays: number[] = [];
+  private tags: string | undefined;
+  private columns: (Column | undefined)[] | undefined;
+  /** The event of each column, in the layout with a row for each sample. */
+  private labels: string[] | undefined;
+  private separator: string | undefined;
+  private started = false;
+
+  constructor(private readonly file: TextFile) {}
+
+  parse(line: Line): Row | undefined {
+    const { text } = line;
+    if (text.startsWith('{"Date"') || /^\{\s+"Date"/.test(text)) return this.fromJson(line);
+    const separator = rowStart.exec(text)?.[1];
+    this.separator ??= separator;
+    if (separator) return this.fromFields(line, splitFields(text, separator));
+    if (tagsStart.test(text)) this.tags = text;
+    else if (headerStart.test(text)) this.readHeader(line);
+    else if (/^[-=,;\t|" ]+$|^#/.test(text) || !this.started) return undefined;
+    else if (line.open) this.cutOff = true;
+    else if (this.separator && text.split(this.separator, 6).length > 5) {
+      throw this.file.fault(line, `${quoted(text)} does not start with a date and a time`, mend);
+    } else if (this.strays.length < 1000) this.strays.push(line.number);
+    return undefined;
+  }
+
+  private readHeader(line: Line): void {
+    const separator = headerStart.exec(line.text)?.[1] as string;
+    // With -ext -s, pcm-raw glues a rule onto its header lines.
+    const split = (text: string): string[] =>
+      splitFields(text.replace(/[-=]{10}$/, ""), separator).filter(Boolean);
+    const [names, tags] = [
+      split(line.text),
+      this.tags === undefined ? undefined : split(this.tags),
+    ];
+    const byEvent = names[2]?.toLowerCase() === "event";
+    const heads = names.slice(byEvent ? 5 : 3);
+    if (tags ? tags.length !== heads.length : !byEvent) {
+      const problem =
+        "the line above, which names each column's unit, is missing or does not match";
+      throw this.file.fault(line, problem, "Keep both of pcm-raw's header lines.");
+    }
+    this.labels = byEvent ? undefined : heads;
+    this.columns = heads.map((head, at) => {
+      const column = tags
+        ? taggedColumn(tags[at] as string, byEvent ? head.toLowerCase() : undefined)
+        : namedColumn(head);
+      if (column) return column;
+      throw this.file.fault(
+        line,
+        `${quoted(tags?.[at] ?? head)} is not a unit of pcm-raw`,
+        "Keep the header as pcm-raw wrote it.",
+      );
+    });
+    this.tags = undefined;
+  }
+
+  private fromFields(line: Line, fields: string[]): Row | undefined {
+    const closed = fields.at(-1) === "";
+    while (fields.at(-1) === "") fields.pop();
+    const { columns, labels } = this;
+    const texts = fields.slice(labels ? 3 : 5);
+    // A row ends with the last column of its PMU. Hybrid CPUs have empty cells at the end instead.
+    const next = columns?.[texts.length];
+    const goesOn = next && (labels !== undefined || next.pmu === columns?.[texts.length - 1]?.pmu);
+    if (texts.length === 0 || (goesOn && !closed)) return this.short(line);
+    if (columns && texts.length > columns.length) {
+      throw this.file.fault(
+        line,
+        `it has ${texts.length} counts, but the header has ${columns.length}`,
+        mend,
+      );
+    }
+    const [date = "", time = "", ...head] = fields;
+    const cells = texts.map((text, at) => ({ text, column: columns?.[at], label: labels?.[at] }));
+    return this.row(line, localTime(date, time), labels ? [undefined, head[0]] : head, cells);
+  }
+
+  private fromJson(line: Line): Row | undefined {
+    const members = flatObject(line.text);
+    if (!members) return this.short(line);
+    const get = (key: string): string => members.find(([name]) => name === key)?.[1] ?? "";
+    const cells = members.flatMap(([key, text]) => {
+      const column = namedColumn(key);
+      return column ? { text, column } : [];
+    });
+    const head = [get("Event"), get("ms"), get("InvariantTSC")];
+    return this.row(line, localTime(get("Date"), get("Time")), head, cells);
+  }
+
+  private short(line: Line): undefined {
+    if (!line.open) throw this.file.fault(line, "the row is not whole", mend);
+    this.cutOff = true;
+    return undefined;
+  }
+
+  private row(
+    line: Line,
+    printedMs: number,
+    [label, ms = "", ticks = ""]: readonly (string | undefined)[],
+    texts: readonly { text: string; column: Column | undefined; label?: string | undefined }[],
+  ): Row {
+    const number = (text: string): bigint => {
+      const count = parseCount(text);
+      if (count !== undefined) return count;
+      const remedy = "Use the file as pcm-raw wrote it: spreadsheets round long numbers.";
+      throw this.file.fault(
+        line,
+        `${quoted(text)} is not a whole number from 0 to 2^64 - 1`,
+        remedy,
+      );
+    };
+    this.started = true;
+    const cells = texts.flatMap(({ text, column, label: own }, at) =>
+      text === "" ? [] : { label: own ?? label ?? "", column, at, count: number(text) },
+    );
+    const event = label === undefined ? undefined : { label, ticks: number(ticks) };
+    if (number(ms) > 1e10)
+      throw this.file.fault(line, `${ms} ms is not the length of an interval`, mend);
+    return { line, printedMs, ms: Number(number(ms)), event, cells };
+  }
+}

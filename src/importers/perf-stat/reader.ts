@@ -1,0 +1,260 @@
+import type { Place } from "../../model/place.js";
+import { likelyProcessor, vendorNamer } from "../event-codes.js";
+import type { Description, Importer, ImportRequest, Reader } from "../importer.js";
+import type { DraftCounter, Series, Sheet } from "../sheet.js";
+import { type Line, quoted, strayLinesNote, type TextFile } from "../text-file.js";
+import { cpuAt, settleMachine } from "../topology.js";
+import { measureOf, nameEvents, spelling, toCount } from "./events.js";
+import {
+  csvFields,
+  isMetricLine,
+  type PerfLine,
+  parseCsvLine,
+  parseJsonLine,
+  separators,
+} from "./lines.js";
+
+const kinds = new Map([
+  ["cpu_core", "performance"],
+  ["cpu_atom", "efficiency"],
+]);
+const oneRun = "Keep one run of perf in each file.";
+
+const separatorOf = (text: string): string | undefined =>
+  separators.find((separator) => parseCsvLine(csvFields(text, separator), separator));
+
+/** Reads what `perf stat` prints with `-x` or `-j`: totals, or differences with `-I`. */
+class PerfStatReader implements Reader {
+  cutOff = false;
+  private separator: string | undefined;
+  private readonly strays: number[] = [];
+  private readonly cores = new Map<string, number>();
+  /** The share of the current interval that each of its series was counted for. */
+  private shares = new Map<Series, number>();
+  private sizeBefore = 0;
+  private started = false;
+  /** The ends of the last and the current interval. Without `-I` there is no time. */
+  private lastNs = 0;
+  private timeNs: number | undefined;
+  private elapsed: { ns: number; exact: boolean } | undefined;
+  private startedAtMs = 0;
+  private mean = false;
+  private onCpus = false;
+
+  constructor(
+    private readonly file: TextFile,
+    private readonly sheet: Sheet,
+    private readonly request: ImportRequest,
+  ) {}
+
+  async *samples(): AsyncIterable<number> {
+    yield 0;
+    for await (const lines of this.file.lines()) {
+      for (const line of lines) {
+        const count = this.parse(line);
+        // After the intervals, --summary prints their totals.
+        if (!count || (count.time === undefined && this.timeNs !== undefined)) continue;
+        const timeNs = count.time === undefined ? undefined : Math.round(count.time * 1e9);
+        if (this.started && timeNs !== this.timeNs) {
+          if (!((timeNs ?? 0) > (this.timeNs ?? Infinity)))
+            throw this.file.fault(line, "the time starts again", oneRun);
+          yield this.finishInterval();
+        }
+        [this.started, this.timeNs] = [true, timeNs];
+        this.add(count, line);
+      }
+    }
+    // perf leaves out idle threads, so only other intervals are all of one size.
+    const threads = this.sheet.all.some(({ place }) => place.thread !== undefined);
+    const short = this.shares.size < this.sizeBefore && !threads;
+    this.cutOff ||= short;
+    if (this.started && !short) yield this.finishInterval();
+  }
+
+  private parse(line: Line): PerfLine | undefined {
+    const { text, open } = line;
+    if (text.startsWith("#")) return this.readComment(line);
+    const isJson = /^\{\s*"/.test(text);
+    this.separator ??= isJson ? undefined : separatorOf(text);
+    const fields = isJson || !this.separator ? [] : csvFields(text, this.separator);
+    const count = isJson ? parseJsonLine(text) : parseCsvLine(fields, this.separator ?? "");
+    // Cut short in its last field, the share would read as another.
+    const doubtful =
+      open &&
+      !isJson &&
+      count?.metric[0] === "" &&
+      /\D\d{1,2}([.,]\d?)?$/.test(text) &&
+      !/[.,]\d\d$/.test(text);
+    if (count && !doubtful) return count;
+    if (count === null || isMetricLine(fields) || (!this.started && !isJson)) return undefined;
+    if (open) this.cutOff = true;
+    else if (isJson || (fields.length > 4 && this.separator !== " ")) {
+      throw this.file.fault(
+        line,
+        `${quoted(text)} is not a count as perf stat prints one`,
+        "Correct or remove that line.",
+      );
+    } else if (this.strays.length < 1000) this.strays.push(line.number);
+    return undefined;
+  }
+
+  private readComment(line: Line): undefined {
+    const date = /^# started on (.{20,30}?\d{4})/.exec(line.text)?.[1];
+    if (date && this.started) throw this.file.fault(line, "a second run starts", oneRun);
+    if (date) this.startedAtMs = Date.parse(date) || 0;
+    return undefined;
+  }
+
+  private add(count: PerfLine, line: Line): void {
+    const { value, unit, share } = count;
+    const series = this.seriesOf(count);
+    const { counter } = series;
+    this.mean ||= count.mean;
+    this.onCpus ||=
+      counter.name.startsWith("cpu-clock") ||
+      counter.pmu.startsWith("uncore") ||
+      /^(CPU|S|N)\d/.test(count.where);
+    this.shares.set(series, value === "<not supported>" ? 0 : share);
+    if (value.startsWith("<")) {
+      const reason = value === "<not supported>" ? "unsupported" : "not-counted";
+      counter.absent = { reason, detail: `perf printed ${value}` };
+      // With a full share it did not wait for a counter: its task just did not run.
+      if (reason === "not-counted" && share < 1) this.sheet.put(series, series.value);
+      return;
+    }
+    const amount = toCount(value, measureOf(unit).perUnit);
+    if (series.value + amount >= 2n ** 63n) {
+      throw this.file.fault(
+        line,
+        `${value} is more than a counter can have counted`,
+        "Correct or remove that line.",
+      );
+    }
+    this.sheet.put(series, series.value + amount);
+    // A share that was rounded to 0.00% still gave a count.
+    this.shares.set(series, Math.max(share, 0.00005));
+    this.noteElapsed(count, Number(amount));
+  }
+
+  /** Totals have no time, but two kinds of line give it away. */
+  private noteElapsed({ event, metric: [figure, name] }: PerfLine, amountNs: number): void {
+    if (event.startsWith("duration_time")) this.elapsed = { ns: amountNs, exact: true };
+    const precise = figure.replace(/^[0.]+|\./g, "").length >= 4 && Number(figure) > 0;
+    if (name !== "CPUs utilized" || !precise) return;
+    this.elapsed ??= { ns: Math.round(amountNs / Number(figure)), exact: false };
+  }
+
+  private seriesOf({ event, where, cgroup, unit }: PerfLine): Series {
+    const { name, pmu, unit: box } = spelling(event);
+    // An event that is in several groups is printed once for each.
+    for (let copy = 1; ; copy++) {
+      const label = copy > 1 ? `${name}#${copy}` : name;
+      const series = this.sheet.series(`${label} ${where} ${cgroup} ${box}`, () => {
+        const kind = kinds.get(pmu);
+        const place = {
+          ...this.placeOf(where),
+          ...(box && { unit: box }),
+          ...(kind && { kind }),
+          ...(cgroup && { cgroup }),
+        };
+        const merged = pmu.startsWith("uncore") ? !box : place.cpu === undefined;
+        const make = (): DraftCounter => ({
+          name: label,
+          pmu,
+          ...measureOf(unit).facts,
+          prescaled: true,
+          ...(merged && { merged }),
+        });
+        return { counter: this.sheet.counter(label, make), place, clock: "task" };
+      });
+      if (!this.shares.has(series)) return series;
+      if (copy === 256)
+        throw this.file.fault(
+          undefined,
+          `${name} is printed over 256 times in one interval`,
+          oneRun,
+        );
+    }
+  }
+
+  private placeOf(where: string): Place {
+    const id = (pattern: RegExp): number | undefined => {
+      const digits = pattern.exec(where)?.[1];
+      return digits === undefined ? undefined : Number(digits);
+    };
+    const [cpu, node, socket] = [
+      id(/^CPU(\d{1,6})$/),
+      id(/^N(\d{1,6})$/),
+      id(/^S(\d{1,6})(?:-[A-Z]+\d+)*$/),
+    ];
+    if (cpu !== undefined) return { cpu };
+    if (node !== undefined) return { node };
+    if (socket === undefined) return where === "" ? {} : { thread: id(/-(\d{1,9})$/) ?? 0 };
+    if (/^S\d+(-D\d+)?$/.test(where))
+      return where.includes("D") ? { socket, die: id(/D(\d{1,6})/) } : { socket };
+    if (!/-C\d+$/.test(where)) return { socket, unit: where };
+    // The kernel's core ids repeat from socket to socket.
+    if (!this.cores.has(where)) this.cores.set(where, this.cores.size);
+    return { socket, core: this.cores.get(where) };
+  }
+
+  private finishInterval(): number {
+    const timeNs = this.timeNs ?? this.elapsed?.ns ?? 0;
+    // Where the time is unknown, any span serves to carry the shares.
+    const spanNs = timeNs - this.lastNs || 1e9;
+    for (const [series, share] of this.shares) {
+      series.enabledNs += spanNs;
+      series.runningNs += Math.round(spanNs * Math.min(share, 1));
+    }
+    // A line that is lacking leaves its series uncounted, unless it is that of an idle thread.
+    for (const series of this.sheet.all) {
+      if (!this.shares.has(series) && series.place.thread === undefined) series.enabledNs += spanNs;
+    }
+    [this.sizeBefore, this.shares, this.lastNs] = [this.shares.size, new Map(), timeNs];
+    return timeNs;
+  }
+
+  describe(): Description {
+    const { request, elapsed, sheet } = this;
+    const counters = [...new Set(sheet.all.map(({ counter }) => counter))];
+    const onCpus =
+      this.onCpus && sheet.all.every(({ place }) => (place.thread ?? place.cgroup) === undefined);
+    for (const series of sheet.all) {
+      if (series.sample >= 0) series.counter.absent = undefined;
+      if (onCpus) series.clock = "wall";
+    }
+    const cpus = [...new Set(sheet.all.flatMap(({ place }) => place.cpu ?? []))].sort(
+      (a, b) => a - b,
+    );
+    const machine = settleMachine(request, {
+      cpus: cpus.map((cpu) => cpuAt(cpu)),
+      cpuKey: request.cpuKey ?? likelyProcessor(counters.map(({ name }) => name)),
+      because: "going by the names of the events",
+    });
+    nameEvents(counters, vendorNamer(machine.topology.cpuKey), !onCpus);
+    const untimed = this.timeNs === undefined;
+    const notes = [
+      untimed &&
+        !elapsed &&
+        "The file does not say how long the run took, so there are no rates. Give perf -I, or -e duration_time.",
+      untimed &&
+        elapsed?.exact === false &&
+        'Worked out the length of the run from "CPUs utilized".',
+      this.mean && "The counts are means of repeated runs; their spread is left out.",
+      strayLinesNote(this.strays),
+    ].filter((note) => typeof note === "string");
+    return {
+      producer: "perf stat",
+      startedAtMs: this.startedAtMs,
+      target: onCpus ? "the CPUs that perf watched" : "what perf watched",
+      machine,
+      imported: { format: "perf-stat", notes },
+    };
+  }
+}
+
+export const perfStatImporter: Importer = {
+  recognises: (line) =>
+    Boolean(line.startsWith("{") ? parseJsonLine(line) : line.length < 2000 && separatorOf(line)),
+  prepare: async (file, request) => (sheet) => new PerfStatReader(file, sheet, request),
+};

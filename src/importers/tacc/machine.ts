@@ -1,0 +1,44 @@
+import { findProcessor } from "../../hardware/processors.js";
+import { channelPosition } from "../../machine/unit-facts.js";
+import type { Cpu } from "../../model/machine.js";
+import type { Series } from "../sheet.js";
+import { cpuAt, cpusOfShape } from "../topology.js";
+
+const busOf = ({ place, counter }: Series): number | undefined => {
+  const bus = /^([\da-f]{2})\/[\da-f]{2}\.\d$/.exec(place.unit ?? "")?.[1];
+  return bus && counter.pmu.startsWith("uncore_") ? Number.parseInt(bus, 16) : undefined;
+};
+
+/** Gives PCI units their socket, whose buses come in order, and memory channels their position. */
+export function placeUnits(all: readonly Series[], cpuKey: string | undefined): void {
+  const buses = new Map<string, Set<number>>();
+  for (const series of all) {
+    const [bus, { pmu }] = [busOf(series), series.counter];
+    if (bus !== undefined) buses.set(pmu, (buses.get(pmu) ?? new Set<number>()).add(bus));
+  }
+  const units = findProcessor(cpuKey ?? null)?.units();
+  for (const series of all) {
+    const [bus, { place, counter }] = [busOf(series), series];
+    const box = /^uncore_imc_(\d+)$/.exec(place.unit ?? "")?.[1];
+    if (box) series.place = { ...place, ...channelPosition(units?.uncore_imc, Number(box)) };
+    if (bus === undefined) continue;
+    const socket = [...(buses.get(counter.pmu) ?? [])].filter((other) => other < bus).length;
+    series.place = { socket, ...place };
+  }
+}
+
+/** The file has CPUs and sockets, but not which are on which. */
+export function likelyCpus(all: readonly Series[]): Cpu[] {
+  const ids = (level: "cpu" | "socket" | "node"): number[] =>
+    [...new Set(all.flatMap(({ place }) => place[level] ?? []))].sort((a, b) => a - b);
+  const cpus = ids("cpu");
+  const sockets = ids("socket").length || ids("node").length;
+  const threads = all.some(({ counter }) =>
+    /^intel_(4pmc3|hsw_ht)$/.test(counter.origin?.table ?? ""),
+  )
+    ? 2
+    : 1;
+  const cores = cpus.length / sockets / threads;
+  const regular = Number.isInteger(cores) && cpus.at(-1) === cpus.length - 1;
+  return regular ? cpusOfShape({ sockets, cores, threads }) : cpus.map((cpu) => cpuAt(cpu));
+}

@@ -1,0 +1,81 @@
+import type { Frame } from "../model/frame.js";
+import type { Run, RunHeader } from "../model/run.js";
+import type { Reading } from "./readings.js";
+import { listInWords } from "./text.js";
+
+/** Writes a run in another tool's format, one frame at a time. */
+export interface RunWriter {
+  /** All that comes before the samples. It is given the first frame, to learn the series. */
+  opening(first: Frame): string;
+  frame(frame: Frame): string;
+  readonly caveats: Caveats;
+}
+
+const wording = {
+  unplaced: "Left out, since the format has no place for them",
+  absent: "Left out, since they were not counted",
+  unread: "Left out of the samples in which they were not read",
+  scaled: "Estimates, scaled up from the time that they were counted",
+  dropped: "Written as standing still over a step in which they were reset or reprogrammed",
+  partial: "Counted only in part, or in doubt, which the format cannot show",
+} as const;
+
+type Caveat = keyof typeof wording;
+
+/** What a format could not express. Each is said in the file, as a comment, when it first arises. */
+export class Caveats {
+  private readonly names = new Map<Caveat, Set<string>>();
+  private fresh = new Map<Caveat, string[]>();
+
+  constructor({ counters }: RunHeader) {
+    for (const { name, absent, origin } of counters)
+      if (absent && !origin) this.add("absent", name);
+  }
+
+  add(caveat: Caveat, name: string): void {
+    const names = this.names.get(caveat) ?? new Set<string>();
+    if (names.has(name)) return;
+    this.names.set(caveat, names.add(name));
+    this.fresh.set(caveat, [...(this.fresh.get(caveat) ?? []), name]);
+  }
+
+  /** A series' running total, with whatever has to be said about it. */
+  totalOf({ total, treatment, counter }: Reading): bigint | undefined {
+    if (treatment) this.add(treatment, counter.name);
+    if (counter.partial || counter.takenOverNs !== undefined) this.add("partial", counter.name);
+    return total;
+  }
+
+  /** Those that have not been taken yet. */
+  take(): string[] {
+    const { fresh } = this;
+    this.fresh = new Map();
+    return [...fresh].map(([caveat, names]) => `${wording[caveat]}: ${names.join(", ")}.`);
+  }
+
+  sentences(): string[] {
+    return [...this.names].map(
+      ([caveat, names]) => `${wording[caveat]}: ${listInWords([...names], 8, "and")}.`,
+    );
+  }
+}
+
+/** Lines of comment. No text can break out of one. */
+export const comments = (mark: string, texts: readonly string[]): string =>
+  texts.map((text) => `${mark} ${text.replace(/\p{Cc}/gu, " ")}\n`).join("");
+
+/** A frame's wall clock, as whole seconds and microseconds since 1970. */
+export function wallClock({ startedAtMs }: RunHeader, { timeNs }: Frame): [number, number] {
+  const micros = Math.round(startedAtMs * 1000) + Math.round(timeNs / 1000);
+  return [Math.floor(micros / 1e6), micros % 1e6];
+}
+
+/** The whole text of a run, piece by piece. */
+export async function* writeRun(run: Run, writer: RunWriter): AsyncIterable<string> {
+  let started = false;
+  for await (const entry of run.entries()) {
+    if (entry.type !== "frame") continue;
+    yield (started ? "" : writer.opening(entry.frame)) + writer.frame(entry.frame);
+    started = true;
+  }
+}
