@@ -7,7 +7,7 @@ enum {
   CHUNK_TARGET_BYTES = 256 << 10,
   MIN_RING_PIECES = 4,
   MAX_RING_BYTES = 32 << 20, /* all lanes together */
-  TYPICAL_WORD_BYTES = 4,
+  TYPICAL_WORD_BYTES = 3,
   MAX_NOTE_BYTES = sizeof(struct note) + MAX_MARK_BYTES,
 };
 

@@ -24,8 +24,7 @@ function splitItems(text: string, whole: string): string[] {
   let inGroup = false;
   let inTerms = false;
   let inQuotes = false;
-  for (let at = 0; at < text.length; at++) {
-    const character = text[at];
+  for (const { 0: character, index: at } of text.matchAll(/[',/{}]/g)) {
     if (character === "'" && (inQuotes || text[at - 1] === "=")) inQuotes = !inQuotes;
     else if (inQuotes) continue;
     else if (character === "/") inTerms = !inTerms;
