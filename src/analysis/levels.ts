@@ -45,6 +45,15 @@ export function whereAt(place: Place, level: Level): Place {
   );
 }
 
+/** `socket 0 uncore_imc_3`. Names speak for themselves; numbers need their level. */
+export function placeInWords(where: Place): string {
+  const part = (level: keyof Place): string[] => {
+    const id = where[level];
+    return id === undefined ? [] : [typeof id === "string" ? id : `${level} ${id}`];
+  };
+  return allLevels().flatMap(part).join(" ");
+}
+
 export function comparePlaces(a: Place, b: Place): number {
   for (const level of allLevels()) {
     const [left = -Infinity, right = -Infinity] = [a[level], b[level]];

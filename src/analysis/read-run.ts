@@ -14,6 +14,15 @@ export interface ReadOptions {
   readonly window?: Window | undefined;
   /** Filled in as the run is read. */
   readonly condition?: Condition;
+  readonly onlooker?: Onlooker | undefined;
+}
+
+/** Watches a run being added up, to spare a second reading. */
+export interface Onlooker {
+  /** The time of the whole run's first frame, which may lie before the window. */
+  begin(originNs: number): void;
+  add(frame: Frame): void;
+  end(total: Sums): void;
 }
 
 /** What one pass over a run has found, apart from counts. */
@@ -60,12 +69,18 @@ export async function totalSums(
   also?: { note(entry: RunEntry): void },
 ): Promise<Sums> {
   const [tally, frameIn] = [new Tally(run.header), frameReader(options)];
-  for await (const entry of clip(run, options.window).entries()) {
+  const { window, onlooker } = options;
+  for await (const entry of clip(run, window, (timeNs) => onlooker?.begin(timeNs)).entries()) {
     const frame = frameIn(entry);
-    if (frame) tally.add(frame);
+    if (frame) {
+      tally.add(frame);
+      onlooker?.add(frame);
+    }
     also?.note(entry);
   }
-  return tally.sums();
+  const sums = tally.sums();
+  onlooker?.end(sums);
+  return sums;
 }
 
 export async function totals(run: Run, options: ReadOptions = {}): Promise<Totals> {

@@ -1,5 +1,6 @@
 import type { Place } from "../model/place.js";
 import type { Value } from "../model/value.js";
+import type { Finding } from "./findings/finding.js";
 
 /** A value, and what would help if something is wrong with it. */
 export interface Judged extends Value {
@@ -78,4 +79,5 @@ export interface Totals extends Summary {
   /** False for a run that was cut off. */
   readonly complete: boolean;
   readonly damage?: readonly Damage[];
+  readonly findings?: readonly Finding[] | undefined;
 }

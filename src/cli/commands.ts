@@ -20,7 +20,7 @@ export const commands: readonly CommandEntry[] = [
   },
   {
     name: "report",
-    summary: "Print a recording's totals and metrics",
+    summary: "Print a recording's totals, and what held the machine back",
     load: () => import("./commands/report.js"),
   },
   {

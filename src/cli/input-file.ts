@@ -25,6 +25,8 @@ export const inputFlags = [
 export interface Input {
   readonly path: string;
   readonly run: Run;
+  /** The same with all that was recorded, whatever `-e` and `-m` chose. */
+  readonly whole: Run;
   readonly window: Window | undefined;
   readonly condition: Condition;
 }
@@ -55,7 +57,7 @@ export async function openInput(name: string, { flags, operands }: Invocation): 
   const whole = await openRun(path, flags);
   refuseSelfOverwrite(path, outputPath(flags));
   const run = await selectFromRun(whole, { events: flags.event, metrics: flags.metric });
-  return { path, run, window, condition: new Condition() };
+  return { path, run, whole, window, condition: new Condition() };
 }
 
 const outputPath = ({ output }: Invocation["flags"]): string | undefined =>

@@ -31,7 +31,9 @@ export function createFormat(header: RunHeader): Format {
       const { complete, damage, regions } = totals;
       const condition = members({ complete, damage: damage?.length ? damage : undefined, regions });
       const values = totals.values.map((row) => `\n  ${rowJson(row)}`).join(",");
-      return `{${members(run)},${extent(totals)},${condition},"values":[${values}\n]}\n`;
+      const findings = totals.findings?.map((one) => `\n  ${JSON.stringify(one)}`).join(",");
+      const last = findings === undefined ? "" : `,"findings":[${findings}\n]`;
+      return `{${members(run)},${extent(totals)},${condition},"values":[${values}\n]${last}}\n`;
     },
   };
 }

@@ -1,6 +1,4 @@
-import { allLevels } from "../analysis/levels.js";
 import type { Row } from "../analysis/summary.js";
-import type { Place } from "../model/place.js";
 import type { RunHeader } from "../model/run.js";
 import type { Status } from "../model/value.js";
 import { formatInteger, formatNumber, formatPercent } from "./numbers.js";
@@ -13,27 +11,27 @@ const longestSubject = 100;
 const shellWord = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
-/** One line: what was watched, then `facts`. */
-export function titleLine(header: RunHeader, facts: string[], options: RenderOptions): string {
-  const { target, command, simulated } = header;
-  const typed = [...(command ?? []).map(shellWord).join(" ")];
+/** A command as it could be typed into a shell. */
+export const commandLine = (command: readonly string[]): string => command.map(shellWord).join(" ");
+
+/** What was watched, in a line. */
+export function subjectInWords({ target, command }: RunHeader): string {
+  const typed = [...commandLine(command ?? [])];
   const shown =
     typed.slice(0, longestSubject).join("") + (typed.length > longestSubject ? "…" : "");
   const ownTarget = shown === "" || /\bcommand\b/.test(target) || target === command?.join(" ");
-  const subject = ownTarget ? shown || target : `${target} during ${shown}`;
+  return ownTarget ? shown || target : `${target} during ${shown}`;
+}
+
+/** One line: what was watched, then `facts`. */
+export function titleLine(header: RunHeader, facts: string[], options: RenderOptions): string {
+  const [subject, { simulated }] = [subjectInWords(header), header];
   const label = simulated === undefined ? "" : `SIMULATED (${simulated}) `;
   const rest = facts.length > 0 ? `: ${facts.join(", ")}` : "";
   return `${paint(label, "yellow", options)}${paint(subject, "bold", options)}${rest}\n`;
 }
 
-/** `socket 0 uncore_imc_3`. Names speak for themselves; numbers need their level. */
-export function placeInWords(where: Place): string {
-  const part = (level: keyof Place): string[] => {
-    const id = where[level];
-    return id === undefined ? [] : [typeof id === "string" ? id : `${level} ${id}`];
-  };
-  return allLevels().flatMap(part).join(" ");
-}
+export { placeInWords } from "../analysis/levels.js";
 
 const isClock = ({ type, unit }: Row): boolean => type === "event" && unit === "ns";
 

@@ -1,6 +1,9 @@
+import { diagnose } from "../../analysis/findings/diagnose.js";
+import { Sketch } from "../../analysis/findings/sketch.js";
 import { totals } from "../../analysis/read-run.js";
 import { requireValues } from "../../analysis/strict.js";
 import { badInput } from "../../errors/pmu-error.js";
+import { findingsText } from "../../output/findings-text.js";
 import { openFormat } from "../../output/format.js";
 import type { Command } from "../command.js";
 import { inputFlags, openInput, openOutput, reviewInput } from "../input-file.js";
@@ -25,13 +28,16 @@ export const command: Command = {
     const per = levelOption(flags);
     const input = await openInput("report", invocation);
     const { run, window, condition } = input;
-    const result = await totals(run, { per, window, condition });
+    const sketch = flags.csv ? undefined : new Sketch();
+    const result = await totals(run, { per, window, condition, onlooker: sketch });
     reviewInput(input);
+    const diagnosis = sketch && (await diagnose(input.whole, sketch, { window }));
 
     const sink = openOutput(invocation);
     const name = flags.json ? "json" : flags.csv ? "csv" : "table";
     const format = await openFormat(name, run.header, { colour: sink.colour });
-    sink.write(await format.totals(result));
+    sink.write(await format.totals({ ...result, findings: diagnosis?.findings }));
+    if (diagnosis && name === "table") sink.write(findingsText(diagnosis, { colour: sink.colour }));
     sink.close();
     // A recorder that was killed at once leaves a sound file with nothing in it yet.
     if (flags.strict || result.samples >= 2) requireValues(result.values, flags.strict === true);

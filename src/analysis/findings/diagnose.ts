@@ -1,0 +1,114 @@
+import type { Frame } from "../../model/frame.js";
+import type { Run, RunHeader, Window } from "../../model/run.js";
+import type { Sums } from "../sum.js";
+import { Tally } from "../tally.js";
+import { clip } from "../window.js";
+import { cautions, Disturbances } from "./cautions.js";
+import { factorRules } from "./factor-rules.js";
+import { levelled, type Measured, measureFeatures } from "./features.js";
+import {
+  type Finding,
+  findingOf,
+  type Role,
+  type Span,
+  type Statement,
+  spanning,
+} from "./finding.js";
+import { Observation } from "./observation.js";
+import { phaseRules } from "./phase-rules.js";
+import { findPhases, type Phase } from "./phases.js";
+import { applyRule } from "./rule.js";
+import { signalHeader, subjectOf } from "./signals.js";
+import type { Sketch } from "./sketch.js";
+
+/** What a run was doing. */
+export interface Diagnosis {
+  /** Phase by phase, then the cautions. */
+  readonly findings: readonly Finding[];
+  /** All that was looked at. Absent if there were fewer than two samples. */
+  readonly span?: Span;
+  /** The length of the steps in which phases were sought, if those were longer than an interval. */
+  readonly stepSeconds?: number | undefined;
+  /** The run's header with every metric that its events can give. */
+  readonly signals: RunHeader;
+  readonly disturbances: Disturbances;
+}
+
+/** Told of each phase that has a name, with the sums of its steady part. */
+export type PhaseListener = (finding: Finding, sums: Sums) => void;
+
+type Frames = Iterable<Frame> | AsyncIterable<Frame>;
+
+async function* framesOf(run: Run): AsyncIterable<Frame> {
+  for await (const entry of run.entries()) if (entry.type === "frame") yield entry.frame;
+}
+
+/** The sums of each of `spans`, which are in order and do not overlap. */
+async function* sumsOver(
+  frames: Frames,
+  header: RunHeader,
+  spans: readonly Span[],
+): AsyncIterable<[sums: Sums, index: number]> {
+  const tally = new Tally(header);
+  let index = 0;
+  for await (const frame of frames) {
+    tally.add(frame);
+    if (frame.sample === spans[index]?.toSample) yield [tally.sums(), index++];
+    if (index === spans.length) return;
+    if (frame.sample === spans[index]?.fromSample) tally.restart();
+  }
+}
+
+function explain(phase: Phase, observation: Observation): Finding[] {
+  const finding = (statement: Statement, role: Role): Finding =>
+    findingOf(statement, role, phase, phase.steady);
+  let name: Statement | undefined;
+  for (const rule of phaseRules) name ??= applyRule(rule, observation);
+  const found = name ? [finding(name, "phase")] : [];
+  for (const rule of name?.kind === "idle" ? [] : factorRules) {
+    const factor = !found.some(({ title }) => title === rule.title) && applyRule(rule, observation);
+    if (factor) found.push(finding(factor, "factor"));
+  }
+  return found;
+}
+
+/**
+ * Finds a run's phases and what limited each, once `sketch` has watched it being added up. `run`
+ * has the header as it was recorded, and is read again only if the sketch cannot stand for it.
+ */
+export async function diagnose(
+  run: Run,
+  sketch: Sketch,
+  { window, onPhase }: { window?: Window | undefined; onPhase?: PhaseListener } = {},
+): Promise<Diagnosis> {
+  const [steps, disturbances] = [sketch.steps(), new Disturbances()];
+  const [first, last] = [steps[0], steps.at(-1)];
+  const layout = sketch.frames.find((frame) => frame.layout.blocks.length > 0)?.layout;
+  if (!first || !last || !layout || !sketch.total) {
+    return { findings: [], signals: run.header, disturbances };
+  }
+  const [signals, subject] = [signalHeader(run.header, layout), subjectOf(run.header, layout)];
+  const frames = (): Frames => (sketch.faithful ? sketch.frames : framesOf(clip(run, window)));
+  const observe = (sums: Sums, { toSample }: Span): Observation =>
+    new Observation(sums, subject, disturbances.by(toSample));
+
+  const measured: Measured[] = [];
+  for await (const [sums, index] of sumsOver(frames(), signals, steps)) {
+    const step = steps[index] as Span;
+    disturbances.note(sums, step);
+    measured.push(measureFeatures(step, observe(sums, step)));
+  }
+  const phases = findPhases(levelled(measured));
+  const findings: Finding[] = [];
+  const steadyParts = phases.map(({ steady }) => steady);
+  for await (const [sums, index] of sumsOver(frames(), signals, steadyParts)) {
+    const phase = phases[index] as Phase;
+    const found = explain(phase, observe(sums, phase.steady));
+    if (found[0]?.role === "phase") onPhase?.(found[0], sums);
+    findings.push(...found);
+  }
+  const span = spanning(first, last);
+  findings.push(...cautions(sketch.total, span, disturbances));
+  const stepSeconds = sketch.stride > 1 ? first.to - first.from : undefined;
+  return { findings, span, stepSeconds, signals, disturbances };
+}

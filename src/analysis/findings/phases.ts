@@ -1,0 +1,125 @@
+import { type Span, secondsOf, spanning } from "./finding.js";
+
+/** One step of a run, with a level for each feature. NaN: that one is not known. */
+export interface Point extends Span {
+  readonly levels: readonly number[];
+}
+
+export interface Phase extends Span {
+  /** Without the steps in which it began or ended, which are partly another phase. */
+  readonly steady: Span;
+}
+
+/** Levels run from 0 to 1. Stretches that differ by less than this in all are one phase. */
+const leastChange = 0.12;
+/** A change must also be this many standard errors. */
+const leastSignificance = 3;
+/** With fewer steps than this, noise cannot be told from change. */
+const fewestForNoise = 16;
+/** The lower quartile of the distance between two normal variables, in standard deviations. */
+const quartileOfDistance = 0.45;
+
+interface Segment extends Point {
+  readonly steps: number;
+}
+
+const quantile = (values: readonly number[], share: number): number =>
+  values.toSorted((a, b) => a - b)[Math.floor(share * values.length)] ?? 0;
+
+/** Each feature's standard deviation, from the quietest steps: the others may be real changes. */
+function noiseOf(points: readonly Point[]): number[] {
+  return (points[0]?.levels ?? []).map((_, feature) => {
+    const levels = points.map((point) => point.levels[feature] as number).filter(Number.isFinite);
+    const moves = levels.slice(1).map((level, at) => Math.abs(level - (levels[at] as number)));
+    return moves.length < fewestForNoise ? 0 : quantile(moves, 0.25) / quartileOfDistance;
+  });
+}
+
+/** The largest difference in any feature, where 1 is just enough to make two phases. */
+function distance(a: Segment, b: Segment, noise: readonly number[] = []): number {
+  const error = leastSignificance * Math.sqrt(1 / a.steps + 1 / b.steps);
+  return a.levels.reduce((most, level, feature) => {
+    const enough = Math.max(leastChange, error * (noise[feature] ?? 0));
+    return Math.max(most, Math.abs(level - (b.levels[feature] as number)) / enough || 0);
+  }, 0);
+}
+
+function join(a: Segment, b: Segment): Segment {
+  const share = secondsOf(b) / (secondsOf(a) + secondsOf(b)) || 0;
+  const levels = a.levels.map((own, feature) => {
+    const other = b.levels[feature] as number;
+    if (Number.isNaN(own)) return other;
+    return Number.isNaN(other) ? own : own + (other - own) * share;
+  });
+  return { ...spanning(a, b), levels, steps: a.steps + b.steps };
+}
+
+/** Joins the two most alike neighbours, again and again, until all that are left differ. */
+function joinAlike(points: readonly Point[]): Segment[] {
+  const noise = noiseOf(points);
+  const segments = points.map((point): Segment => ({ ...point, steps: 1 }));
+  const gapAfter = (at: number): number => {
+    const [a, b] = [segments[at], segments[at + 1]];
+    return a && b ? distance(a, b, noise) : Infinity;
+  };
+  const gaps = segments.map((_, at) => gapAfter(at));
+  for (let least = Math.min(...gaps); least < 1; least = Math.min(...gaps)) {
+    const at = gaps.indexOf(least);
+    segments.splice(at, 2, join(segments[at] as Segment, segments[at + 1] as Segment));
+    gaps.splice(at, 2, gapAfter(at));
+    if (at > 0) gaps[at - 1] = gapAfter(at - 1);
+  }
+  return segments;
+}
+
+/** Whether a step looks like some of `a` and some of `b`. */
+function liesBetween(step: Segment, a: Segment, b: Segment): boolean {
+  const outside = (level: number, feature: number): boolean => {
+    const ends = [a.levels[feature] as number, b.levels[feature] as number];
+    return level < Math.min(...ends) - leastChange || level > Math.max(...ends) + leastChange;
+  };
+  return !step.levels.some(outside) && distance(step, a) >= 1 && distance(step, b) >= 1;
+}
+
+/** A single step in which one phase gave way to another, or a scrap at the end of the run. */
+function isChangeover(segments: readonly Segment[], at: number, usualSeconds: number): boolean {
+  const [before, step, after] = [segments[at - 1], segments[at] as Segment, segments[at + 1]];
+  if (step.steps > 1) return false;
+  if (before && after) return liesBetween(step, before, after);
+  const only = before ?? after;
+  if (!only) return false;
+  if (secondsOf(step) < usualSeconds / 4) return true;
+  // The phase on its other side lies outside the run, but may come up elsewhere in it.
+  return segments.some((other) => other.steps > 1 && liesBetween(step, only, other));
+}
+
+/** Splits a run into stretches in which it behaved alike. Together they cover all of it. */
+export function findPhases(points: readonly Point[]): Phase[] {
+  const segments = joinAlike(points);
+  const usualSeconds = quantile(points.map(secondsOf), 0.5);
+  const phases: Phase[] = [];
+  let opening: Segment | undefined;
+  let wasChangeover = false;
+  segments.forEach((segment, at) => {
+    const [before, after, last] = [segments[at - 1], segments[at + 1], phases.at(-1)];
+    // Two in a row are a ramp or a short phase; either way the second stands for itself.
+    wasChangeover = !wasChangeover && isChangeover(segments, at, usualSeconds);
+    if (!wasChangeover) {
+      phases.push({ ...spanning(opening ?? segment, segment), steady: spanning(segment, segment) });
+      opening = undefined;
+    } else if (last && before && !(after && isNearer(segment, after, before))) {
+      phases[phases.length - 1] = { ...last, ...spanning(last, segment) };
+    } else opening = segment;
+  });
+  return phases;
+}
+
+/** Levels are square roots, so they are squared again to see which side had most of the step. */
+function isNearer(step: Segment, a: Segment, b: Segment): boolean {
+  const apart = ({ levels }: Segment): number =>
+    levels.reduce(
+      (sum, level, at) => sum + (Math.abs(level ** 2 - (step.levels[at] as number) ** 2) || 0),
+      0,
+    );
+  return apart(a) < apart(b);
+}

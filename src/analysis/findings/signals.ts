@@ -1,0 +1,82 @@
+import { portableNames } from "../../metrics/portable.js";
+import type { Layout, RunEvent, RunHeader, RunMetric } from "../../model/run.js";
+import { RecordedEvents } from "../recorded-events.js";
+import { selectFromHeader } from "../select.js";
+
+/** An event per second, from the first of `events` that was recorded. */
+interface Rate {
+  readonly unit: string;
+  readonly per: number;
+  readonly events: readonly string[];
+}
+
+const perSecond = (...events: string[]): Rate => ({ unit: "/s", per: 1, events });
+
+const rates = {
+  "page-fault-rate": perSecond("page-faults", "faults"),
+  "major-fault-rate": perSecond("major-faults"),
+  "context-switch-rate": perSecond("context-switches", "cs"),
+  "migration-rate": perSecond("cpu-migrations", "migrations"),
+  "instruction-rate": { unit: "G/s", per: 1e9, events: ["instructions"] },
+  "cycle-rate": {
+    unit: "G/s",
+    per: 1e9,
+    events: [
+      "cycles",
+      "cpu-cycles",
+      "CPU_CYCLES",
+      "ls_not_halted_cyc",
+      "CPU_CLK_UNHALTED.THREAD_ANY",
+    ],
+  },
+  "slot-rate": { unit: "G/s", per: 1e9, events: ["slots"] },
+} as const satisfies Record<string, Rate>;
+
+export type RateName = keyof typeof rates;
+
+/** Events whose bits say why the clock was lowered. */
+export const limitEvents = ["core-limit-reasons", "thermal-status"];
+
+/** The counts of `event`, divided by the time. */
+export function rateOf(name: string, event: RunEvent, unit: string, per = 1): RunMetric {
+  const formula = per === 1 ? "count / duration_time" : `count / ${per} / duration_time`;
+  return { name, unit, formula, inputs: { count: event.counters } };
+}
+
+/** The header with every portable metric that its events can give, whatever was asked for. */
+export function signalHeader(header: RunHeader, layout: Layout): RunHeader {
+  const recorded = new RecordedEvents(header);
+  const counted = (name: string): RunEvent[] => {
+    const event = recorded.find(name);
+    return event?.counters.some((at) => !header.counters[at]?.absent) ? [event] : [];
+  };
+  const { metrics } = selectFromHeader(header, { metrics: portableNames() }, layout);
+  const eventRates = Object.entries(rates).flatMap(([name, { events, unit, per }]) =>
+    events
+      .flatMap(counted)
+      .slice(0, 1)
+      .map((event) => rateOf(name, event, unit, per)),
+  );
+  return {
+    ...header,
+    events: limitEvents.flatMap(counted),
+    metrics: [...metrics.filter(({ absent }) => !absent), ...eventRates],
+  };
+}
+
+/** What was watched. */
+export interface Subject {
+  /** Tasks or cgroups, wherever they ran; or CPUs, whatever ran on them. */
+  readonly scope: "task" | "cpus";
+  /** How many of each it could use; 0 where that is not known. */
+  readonly cpus: number;
+  readonly cores: number;
+}
+
+export function subjectOf({ topology }: RunHeader, { blocks }: Layout): Subject {
+  const scope = blocks.some(({ clock }) => clock === "task") ? "task" : "cpus";
+  const watched = new Set(blocks.flatMap(({ place }) => place.cpu ?? []));
+  const usable = topology.cpus.filter(({ cpu }) => watched.size === 0 || watched.has(cpu));
+  const cpus = usable.length || watched.size;
+  return { scope, cpus, cores: new Set(usable.map(({ core }) => core)).size || cpus };
+}

@@ -1,0 +1,80 @@
+import type { Frame } from "../../model/frame.js";
+import type { Onlooker } from "../read-run.js";
+import type { Sums } from "../sum.js";
+import type { Span } from "./finding.js";
+
+const mostFrames = 512;
+const fewestFrames = 32;
+/** 8 MB. A run with very many series keeps fewer frames. */
+const mostWords = 2 ** 20;
+
+/**
+ * Evenly spaced frames of a run, kept while it is added up. Readings are cumulative, so these tell
+ * the same story in coarser steps, and phases can be found without reading the run again.
+ */
+export class Sketch implements Onlooker {
+  /** The first and the last frame are always among them. */
+  frames: Frame[] = [];
+  /** The sums of all frames, once the run has been read. */
+  total: Sums | undefined;
+  /** One frame in this many is kept. */
+  stride = 1;
+  private originNs = 0;
+  private seen = 0;
+  private layoutChanged = false;
+  /** The latest frame, unless it was kept. Its words are `spare`. */
+  private latest: Frame | undefined;
+  private spare = new BigUint64Array();
+
+  begin(originNs: number): void {
+    this.originNs = originNs;
+  }
+
+  add(frame: Frame): void {
+    const { words, layout } = frame;
+    this.layoutChanged ||= layout !== (this.frames[0]?.layout ?? layout);
+    if (
+      this.frames.length > Math.max(fewestFrames, Math.min(mostFrames, mostWords / words.length))
+    ) {
+      this.frames = this.frames.filter((_, index) => index % 2 === 0);
+      this.stride *= 2;
+    }
+    if (this.seen++ % this.stride === 0) {
+      this.frames.push({ ...frame, words: words.slice() });
+      this.latest = undefined;
+      return;
+    }
+    if (this.spare.length !== words.length) this.spare = new BigUint64Array(words.length);
+    this.spare.set(words);
+    const { sample, tick, timeNs } = frame;
+    this.latest = { layout, sample, tick, timeNs, words: this.spare };
+  }
+
+  end(total: Sums): void {
+    if (this.latest) this.frames.push(this.latest);
+    this.total = total;
+  }
+
+  /** From each kept frame to the next. */
+  steps(): Span[] {
+    const time = ({ timeNs }: Frame): number => (timeNs - this.originNs) / 1e9;
+    return this.frames.slice(1).map((frame, index) => {
+      const last = this.frames[index] as Frame;
+      return { from: time(last), to: time(frame), fromSample: last.sample, toSample: frame.sample };
+    });
+  }
+
+  /** False if a dropped frame may hide a wrap, a disturbance or a series that came and went. */
+  get faithful(): boolean {
+    if (this.stride === 1 || !this.total) return true;
+    const { header, terms } = this.total;
+    const narrow = header.counters.some(({ width = 64, gauge }) => width < 64 && !gauge);
+    const troubled = terms.some(
+      ({ verdict }) =>
+        verdict?.status === "suspect" ||
+        verdict?.reason === "disturbed" ||
+        verdict?.reason === "offline",
+    );
+    return !(narrow || troubled || this.layoutChanged);
+  }
+}

@@ -1,0 +1,48 @@
+import { type Finding, figure, type Span, secondsOf } from "../analysis/findings/finding.js";
+
+/** All the times that one rule applied. People are told once; JSON lists each. */
+export interface FindingGroup {
+  /** The longest, whose figures are shown. */
+  readonly example: Finding;
+  readonly members: readonly Finding[];
+  /** The share of the run that they cover. */
+  readonly share: number;
+}
+
+const order = { phase: 0, factor: 1, caution: 3 } as const;
+
+const rank = ({ example }: FindingGroup): number =>
+  example.kind === "idle" ? 2 : order[example.role];
+
+/** What limited the run, longest first; then what else held it back, idle time and cautions. */
+export function groupFindings(findings: readonly Finding[], whole: Span): FindingGroup[] {
+  const byTitle = new Map<string, Finding[]>();
+  for (const one of findings) byTitle.set(one.title, [...(byTitle.get(one.title) ?? []), one]);
+  const groups = [...byTitle.values()].map((members) => ({
+    example: members.reduce((best, one) => (secondsOf(one) > secondsOf(best) * 1.01 ? one : best)),
+    members,
+    share: members.reduce((sum, one) => sum + secondsOf(one), 0) / secondsOf(whole) || 0,
+  }));
+  return groups.sort((a, b) => rank(a) - rank(b) || (rank(a) < 3 ? b.share - a.share : 0));
+}
+
+export const shareInWords = (value: number): string => figure({ value, unit: "", share: true });
+
+/** `18.0 s to 52.6 s`, with as many digits as the run's length calls for. */
+export function spanInWords({ from, to }: Span, whole: Span): string {
+  const digits = Math.max(0, Math.min(6, 2 - Math.floor(Math.log10(secondsOf(whole)))));
+  return `${from.toFixed(digits)} s to ${to.toFixed(digits)} s`;
+}
+
+/** When a group's example happened, and how often its like did. */
+export function occasionsInWords({ example, members }: FindingGroup, whole: Span): string {
+  const when = `${spanInWords(example, whole)} (samples ${example.fromSample}:${example.toSample})`;
+  return members.length > 1 ? `${members.length} times, the longest from ${when}` : when;
+}
+
+/** Says so if the figures are not all exact counts. */
+export function doubtInWords({ evidence, role }: Finding): string {
+  if (role === "caution") return "";
+  if (evidence.some(({ status }) => status === "partial")) return "from partial counts";
+  return evidence.some(({ status }) => status === "estimated") ? "from estimates" : "";
+}
