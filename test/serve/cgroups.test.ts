@@ -1,0 +1,107 @@
+import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { cgroupSearch } from "../../src/cli/exporter/cgroup-search.js";
+import { describeWith, program } from "../support/needs.js";
+import { scratch } from "../support/scratch.js";
+import { scriptedSystem } from "../support/scripted-host.js";
+import { complaintsAbout, exporterOn } from "./exporters.js";
+import { type Series, select, total } from "./page.js";
+
+/** A scripted machine with a tree of plain folders for its cgroups. */
+function withCgroups(...paths: string[]) {
+  const system = scriptedSystem({});
+  const mount = join(system.host.files.root!, "sys/fs/cgroup");
+  const create = (path: string) => {
+    mkdirSync(join(mount, path), { recursive: true });
+    writeFileSync(join(mount, path, "cgroup.procs"), "");
+  };
+  // The folder is kept, since the kernel never gives a cgroup's inode number to another.
+  const remove = (path: string) => renameSync(join(mount, path), join(scratch(), "removed"));
+  for (const path of ["", ...paths]) create(path);
+  return { ...system, create, remove };
+}
+
+const given = { events: ["cycles"], cpus: "0,1", cgroups: ["jobs/*"] };
+const counts = (page: Series[]) => select(page, "pmukit_cgroup_event_total");
+const paths = (page: Series[]) => counts(page).map(({ labels }) => labels.cgroup);
+const showing = (count: number) => (page: Series[]) => counts(page).length === count;
+
+it.each([
+  [["/"], ["/"]],
+  [["a/*.service"], ["/a/x.service", "/a/y\\x2dz.service"]],
+  [["/sys/fs/cgroup/a/?.service", "a/x.service/"], ["/a/x.service"]],
+  [["a/y\\x2dz.service"], ["/a/y\\x2dz.service"]],
+  [["**/pod*"], ["/b/c/pod2", "/b/pod1"]],
+  [["b/**"], ["/b/c", "/b/pod1"]],
+  [["b/pod1/pod3", "b"], ["/b"]],
+  [["a/cgroup.*", "absent/*"], []],
+])("finds for %j the outermost cgroups %j", (patterns, expected) => {
+  const tree = ["a", "a/x.service", "a/y\\x2dz.service", "a/x-service", "b/pod1/pod3", "b/c/pod2"];
+  const found = cgroupSearch(withCgroups(...tree).host, patterns)();
+  expect(found.map(({ path }) => path).sort()).toEqual(expected);
+});
+
+it.each(["", "../..", "a/./b"])("refuses the pattern %j", (pattern) => {
+  expect(() => cgroupSearch(withCgroups().host, [pattern])).toThrow(/is not a pattern of cgroups/);
+});
+
+it("follows cgroups as they come and go, and those that stay lose nothing", async () => {
+  const system = withCgroups("jobs/a");
+  const { when, close } = await exporterOn(system, given);
+  const reaching = (cgroup: string, count: number) =>
+    when((page) => total(page, "pmukit_cgroup_event_total", { cgroup }) === count);
+  const [firstLife] = counts(await when(showing(1)));
+
+  // Two CPUs count 2 in each nanosecond.
+  system.create("jobs/b");
+  system.spin(100);
+  await when(showing(2));
+  system.spin(10);
+  await reaching("/jobs/a", 440);
+  await reaching("/jobs/b", 40);
+
+  system.remove("jobs/a");
+  system.create("jobs/a");
+  const isReborn = ({ labels }: Series) =>
+    labels.cgroup === "/jobs/a" && labels.cgroup_id !== firstLife!.labels.cgroup_id;
+  await when((page) => counts(page).some(isReborn));
+  system.spin(1);
+  await reaching("/jobs/a", 4);
+  await reaching("/jobs/b", 44);
+  expect(system.open.size).toBe(4);
+
+  system.remove("jobs");
+  const empty = await when((page) => total(page, "pmukit_watched_cgroups") === 0);
+  expect(empty.filter(({ name }) => name.startsWith("pmukit_cgroup_"))).toEqual([]);
+  expect(system.open.size).toBe(0);
+
+  system.create("jobs/c");
+  expect(paths(await when(showing(1)))).toEqual(["/jobs/c"]);
+  await close();
+  expect(system.open.size).toBe(0);
+});
+
+it("keeps to its limit, says so once, and fills a place that comes free", async () => {
+  const system = withCgroups("jobs/a", "jobs/b", "jobs/c", "jobs/d");
+  const { when, log } = await exporterOn(system, { ...given, maxCgroups: 2 });
+  const full = await when(showing(2));
+  expect(total(full, "pmukit_unwatched_cgroups")).toBe(2);
+  system.remove(paths(full)[0]!);
+  const later = await when(
+    (page) => total(page, "pmukit_unwatched_cgroups") === 1 && showing(2)(page),
+  );
+  expect(paths(later)).toContain(paths(full)[1]);
+  expect(log).toEqual([expect.stringMatching(/More than 2 cgroups match.*--max-cgroups/)]);
+});
+
+describeWith([program("promtool")], "a cgroup's name", () => {
+  it("stays one label, whatever it holds", async () => {
+    const names = ['a",b="c', "back\\slash\\", "two\nlines\\n", "} 1 #", "__proto__", "é\r✓"];
+    const system = withCgroups(...names.map((name) => `jobs/${name}`));
+    const { when, text } = await exporterOn(system, given);
+    const page = await when(showing(names.length));
+    expect(paths(page).sort()).toEqual(names.map((name) => `/jobs/${name}`).sort());
+    expect(complaintsAbout(text())).toBe("");
+  });
+});

@@ -1,0 +1,62 @@
+import { spawnSync } from "node:child_process";
+import { afterAll } from "vitest";
+import { Exporter, type ExporterOptions } from "../../src/cli/exporter/exporter.js";
+import { planExport, type Wishes } from "../../src/cli/exporter/plans.js";
+import type { System } from "../../src/sampling/system.js";
+import { startPmukit, until } from "../support/workload.js";
+import { parsePage, type Series, total } from "./page.js";
+
+const endings: (() => unknown)[] = [];
+afterAll(() => Promise.all(endings.map((end) => end())));
+
+/** An exporter in this process, without its server. */
+export async function exporterOn(system: System, given: Partial<Wishes & ExporterOptions>) {
+  const log: string[] = [];
+  let failure: unknown;
+  const exporter = new Exporter(await planExport(system, { spareCounters: 1, ...given }), {
+    intervalNs: 10e6,
+    per: undefined,
+    defined: [],
+    maxCgroups: 100,
+    say: (text) => log.push(text),
+    onFailure(error) {
+      failure = error;
+    },
+    ...given,
+  });
+  endings.push(() => exporter.close());
+  const text = () => exporter.page!.body.toString();
+  /** The first page of which a condition holds. */
+  async function when(condition: (page: Series[]) => unknown) {
+    await until(() => failure ?? condition(parsePage(text())));
+    if (failure) throw failure;
+    return parsePage(text());
+  }
+  async function after(samples: number) {
+    const now = total(parsePage(text()), "pmukit_samples_total")!;
+    return when((page) => total(page, "pmukit_samples_total")! >= now + samples);
+  }
+  return { text, when, after, log, close: () => exporter.close() };
+}
+
+/** The real command, on a free port of loopback. */
+export async function startServe(...args: string[]) {
+  const { child, ended } = startPmukit(["serve", "--listen", "127.0.0.1:0", ...args]);
+  endings.push(() => child.kill("SIGKILL"));
+  let log = "";
+  child.stderr.on("data", (text) => {
+    log += text;
+  });
+  await until(() => log.includes("/metrics") || child.exitCode !== null);
+  const port = Number(/127\.0\.0\.1:(\d+)\/metrics/.exec(log)?.[1]);
+  if (!port) throw new Error(log);
+  const origin = `http://127.0.0.1:${port}`;
+  const page = async () => parsePage(await (await fetch(`${origin}/metrics`)).text());
+  return { child, ended, port, origin, page };
+}
+
+/** What Prometheus' own parser and linter have against a page. */
+export function complaintsAbout(input: string) {
+  const { status, stdout, stderr } = spawnSync("promtool", ["check", "metrics"], { input });
+  return `${stdout}${stderr}${status === 0 ? "" : `status ${status}`}`;
+}
