@@ -1,4 +1,5 @@
 import { badInput } from "../errors/pmu-error.js";
+import { netburstPmu } from "../hardware/registers/netburst.js";
 import type { Constraint, Encoding } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
 import { allowedCounters, coreLimits, uncoreRules } from "./counter-limits.js";
@@ -96,7 +97,16 @@ function intelCore(draft: Draft, bits: Bits, machine: Machine): Constraint {
   };
 }
 
+/** A Pentium 4's event has an ESCR to itself: one of a pair, or with `lone` the one that it names. */
+function escrConstraint(draft: Draft, { config, config1, config2 }: Bits): Constraint {
+  const escr = Number(getTerm(draft, "escr"));
+  if (escr === 0) return {};
+  const registers = getTerm(draft, "lone") ? [escr] : [escr & ~1, escr | 1];
+  return { extra: { registers, value: config | (config1 << 32n) | (config2 << 64n) } };
+}
+
 function coreConstraint(draft: Draft, bits: Bits, machine: Machine): Constraint {
+  if (bits.family === netburstPmu) return escrConstraint(draft, bits);
   const key = parseCpuKey(machine.cpuKey);
   const event = bits.type === undefined ? getTerm(draft, "event") : undefined;
   // NetBurst, family 15, has none of the architectural counters.

@@ -1,3 +1,4 @@
+import { isNetburst, netburstPmu } from "../hardware/registers/netburst.js";
 import type { Machine, Pmu } from "../model/machine.js";
 import type { Absence } from "../model/value.js";
 import type { PmuSet } from "./draft.js";
@@ -20,7 +21,7 @@ const otherNames = new Map([
 
 /** PMUs that some machine has, so that naming one here is no typing error. */
 const wellKnown =
-  /^(?:cpu(?:_core|_atom|_lowpower)?|core|atom|msr|power|cstate_(?:core|pkg)|amd_(?:l3|df|umc)|armv[89]_\w+|arm_\w+|(?:uncore_)?(?:cha|cbo|cbox|sbox|ha|imc|iio|irp|m2m|m2pcie|m3upi|r2pcie|r3qpi|[xuq]pi|pcu|ubox|mdf|hbm|m2hbm|cxlcm|cxldp|b2cmi|b2upi|b2cxl|b2hot|arb|clock|pciex8|pciex16)(?:_free_running)?)(?:_\d+)?$/;
+  /^(?:cpu(?:_core|_atom|_lowpower)?|core|atom|netburst|msr|power|cstate_(?:core|pkg)|amd_(?:l3|df|umc)|armv[89]_\w+|arm_\w+|(?:uncore_)?(?:cha|cbo|cbox|sbox|ha|imc|iio|irp|m2m|m2pcie|m3upi|r2pcie|r3qpi|[xuq]pi|pcu|ubox|mdf|hbm|m2hbm|cxlcm|cxldp|b2cmi|b2upi|b2cxl|b2hot|arb|clock|pciex8|pciex16)(?:_free_running)?)(?:_\d+)?$/;
 
 export function isWellKnownPmu(name: string): boolean {
   return wellKnown.test(name);
@@ -56,6 +57,10 @@ export function findPmus(machine: Machine, name: string): PmuSet[] {
 
 /** Why events of a PMU that `findPmus` did not find cannot be counted. */
 export function missingPmu(machine: Machine, name: string): Absence {
+  if (isNetburst(machine.cpuKey) && (name === netburstPmu || name === "cpu")) {
+    const detail = "pmukit counts this on a Pentium 4 only by programming its registers";
+    return { reason: "no-pmu", detail, remedy: "Run as root with -a --access direct." };
+  }
   const inGuest = machine.virtual && {
     remedy: "Have the hypervisor expose the PMU to this guest, or measure on bare metal.",
   };

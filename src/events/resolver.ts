@@ -1,4 +1,5 @@
 import { badInput, PmuError } from "../errors/pmu-error.js";
+import { isNetburst } from "../hardware/registers/netburst.js";
 import type { Encoding, ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
 import type { SystemFiles } from "../model/system-files.js";
@@ -9,6 +10,7 @@ import type { Draft, Found } from "./draft.js";
 import { type KnownEvent, knownEvents } from "./known-events.js";
 import { modifiersOf } from "./modifiers.js";
 import type { Scope } from "./names.js";
+import { netburstTable } from "./netburst-table.js";
 import type { Sensors } from "./sensors.js";
 import { findSpelling } from "./spelling.js";
 import { openUnsetFilters } from "./uncore-filters.js";
@@ -92,6 +94,7 @@ function lookUp(scope: Scope, spelling: string): ResolvedEvent | undefined {
 }
 
 function openTables(cpuKey: string | null, eventPath: string | undefined): EventTable[] {
+  if (isNetburst(cpuKey)) return [netburstTable()];
   const cpu = catalogCpu(cpuKey);
   return [...vendorTables(findVendorFiles(cpuKey, eventPath)), ...(cpu ? [catalogTable(cpu)] : [])];
 }

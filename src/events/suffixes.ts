@@ -115,6 +115,8 @@ const switches: Readonly<Record<string, Effect>> = {
   e: term("edge"),
   i: term("inv"),
   t: (draft, value) => setTerm(draft, draft.pmus[0].role === "core" ? "any" : "thresh", value),
+  t0: term("t0"),
+  t1: term("t1"),
   tx: term("in_tx"),
   intx: term("in_tx"),
   cp: term("in_tx_cp"),

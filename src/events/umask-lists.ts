@@ -5,7 +5,7 @@ import { definitionsOf, type Scope } from "./names.js";
 import { parseTerms, termValue } from "./terms.js";
 
 /** The terms whose bits each select something, so that several can be asked for at once. */
-const maskTerms = ["umask", "offcore_rsp"];
+const maskTerms = ["umask", "offcore_rsp", "tag", "upstream", "uop_type", "replay"];
 
 function valueIn(definition: EventDefinition, key: string): bigint {
   const term = parseTerms(definition.terms).find((term) => term.key === key);

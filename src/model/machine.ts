@@ -53,7 +53,7 @@ export interface Pmu {
   readonly cpus?: readonly number[];
   /** The kind of core that a core PMU covers on a hybrid CPU. */
   readonly kind?: string;
-  /** For an uncore PMU, the part of the machine that each of `cpus` stands for. */
+  /** For a PMU that CPUs share, the part of the machine that each of `cpus` stands for. */
   readonly scope?: "socket" | "die" | "l3" | "core" | "cpu";
   /** For a memory channel, its position in the socket. */
   readonly position?: { readonly controller: number; readonly channel: number };

@@ -71,7 +71,7 @@ export function hybridFields(
   sum: readonly Term[],
   target: { cpus: readonly Cpu[]; followsTasks: boolean },
 ): Pick<Counter, "partners" | "partial"> {
-  const own = pool.pmus[0].cpus;
+  const own = pool.pmus[0].scope ? undefined : pool.pmus[0].cpus;
   if (pool.role !== "core" || !own || target.cpus.every(({ cpu }) => own.includes(cpu))) return {};
   const reached = new Set(sum.flatMap((term) => term.pool.pmus[0].cpus ?? []));
   const covered = target.cpus.filter(({ cpu }) => reached.has(cpu));

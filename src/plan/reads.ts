@@ -50,7 +50,7 @@ function spotsOf(pmu: Pmu, target: Target, targeted: readonly Cpu[], machine: Ma
   if (followsTasks(target)) return [{ place: pmu.kind ? { kind: pmu.kind } : {} }];
   const own = pmu.cpus && new Set(pmu.cpus);
   const isOwn = ({ cpu }: Cpu): boolean => own?.has(cpu) ?? true;
-  if (pmu.role === "uncore") {
+  if (pmu.role === "uncore" || pmu.scope) {
     return machine.cpus
       .filter((reader) => isOwn(reader) && targeted.some((cpu) => concerns(pmu, reader, cpu)))
       .map((reader) => ({ cpu: reader.cpu, place: placeOfUnit(pmu, reader, machine) }));

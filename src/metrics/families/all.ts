@@ -5,6 +5,7 @@ import { graniteRapids } from "./granite-rapids.js";
 import { haswell } from "./haswell.js";
 import { iceLake } from "./ice-lake.js";
 import { neoverse } from "./neoverse.js";
+import { netburst } from "./netburst.js";
 import { sandyBridge } from "./sandy-bridge.js";
 import { sapphireRapids } from "./sapphire-rapids.js";
 import { sensors } from "./sensors.js";
@@ -13,7 +14,16 @@ import { zen } from "./zen.js";
 
 /** By how their CPU keys start, since compiling every table's pattern would slow each start. */
 const byMaker = {
-  GenuineIntel: [sandyBridge, haswell, skylake, iceLake, sapphireRapids, graniteRapids, alderLake],
+  GenuineIntel: [
+    sandyBridge,
+    haswell,
+    skylake,
+    iceLake,
+    sapphireRapids,
+    graniteRapids,
+    alderLake,
+    netburst,
+  ],
   AuthenticAMD: [zen],
   "0x": [neoverse],
 };

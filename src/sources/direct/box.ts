@@ -72,6 +72,8 @@ export interface Box {
   readonly cpu: number;
   /** Set for a unit outside the cores. */
   readonly socket?: number;
+  /** Counts a second that none of its counters exceeds, where that is less than usual. */
+  readonly fastestRate?: number;
   /** Every register that its settings can name. */
   readonly controls: readonly Control[];
   /** Why it can never count this event; undefined if it can. */

@@ -22,8 +22,18 @@ const crowdedOut: Absence = {
   remedy: "Pin fewer events with :D, or run `sysctl kernel.nmi_watchdog=0`.",
 };
 
-function maxRateOn({ simulation }: Host): number {
-  return fastestRate * (simulation?.speedUp ?? 1);
+const tooLarge: Absence = {
+  reason: "not-counted",
+  detail: "events of its group need the same registers",
+  remedy: "Split the group.",
+};
+
+function maxRateOn({ simulation }: Host, schedules: readonly Schedule[]): number {
+  const rate = schedules.reduce(
+    (most, { box }) => Math.max(most, box.fastestRate ?? fastestRate),
+    0,
+  );
+  return rate * (simulation?.speedUp ?? 1);
 }
 
 function blocksOf(
@@ -52,10 +62,11 @@ function blocksOf(
   ];
 }
 
-function holesOf({ unplaced }: Schedule<PlannedSet>): Hole[] {
-  return unplaced.flatMap(({ counters, place }) =>
-    counters.map((counter) => ({ counter, place, absent: crowdedOut })),
-  );
+function holesOf({ box, unplaced }: Schedule<PlannedSet>): Hole[] {
+  return unplaced.flatMap(({ events, counters, place }) => {
+    const absent = box.arrange(events, () => 0n) ? crowdedOut : tooLarge;
+    return counters.map((counter) => ({ counter, place, absent }));
+  });
 }
 
 /** The same plan with only the software events that stand in braces with hardware ones. */
@@ -77,7 +88,7 @@ function directDriver(access: DirectAccess): Driver {
     const { demands, holes } = demandsOf(plan, access.boxes);
     const { claim, schedules } = access.claim(demands);
     try {
-      const maxRate = maxRateOn(system.host);
+      const maxRate = maxRateOn(system.host, schedules);
       const blocks = schedules.flatMap((one) => blocksOf(one, access.registers, maxRate));
       const guests = openPerfEvents(system, guestsOf(plan));
       return {

@@ -1,6 +1,7 @@
 import type { Processor } from "../../hardware/processor.js";
 import { findProcessor } from "../../hardware/processors.js";
 import { coreMsr } from "../../hardware/registers/intel-core.js";
+import { isNetburst, netburstPmu } from "../../hardware/registers/netburst.js";
 import type { UncoreMap } from "../../hardware/registers/register-map.js";
 import { registerMapOf } from "../../hardware/registers/register-maps.js";
 import type { Devices } from "../../host/host.js";
@@ -11,6 +12,7 @@ import type { Box } from "./box.js";
 import { findCores } from "./find-cores.js";
 import { findUnits, type Socket } from "./find-units.js";
 import type { Found } from "./found.js";
+import { findNetburst } from "./netburst/find-netburst.js";
 import { type Probe, pciFunctions } from "./pci-sockets.js";
 
 /** `Pmu.driver` of the PMUs that pmukit programs itself. */
@@ -83,6 +85,12 @@ function findUncore(
 }
 
 function findAll(registers: Registers, machine: Machine, notes: Map<string, string>): Found[] {
+  if (isNetburst(machine.cpuKey)) {
+    requireMsrs(registers, machine.cpus[0]?.cpu ?? 0);
+    const found = findNetburst(registers.devices, machine);
+    if (found.length === 0) notes.set(netburstPmu, "This Pentium 4 says that its counters are not available.");
+    return found;
+  }
   const processor = findProcessor(machine.cpuKey);
   const map = processor && registerMapOf(processor);
   if (!processor || !map) {
@@ -104,6 +112,8 @@ export function discover(registers: Registers, machine: Machine): Discovery {
   const notes = new Map<string, string>();
   const found = findAll(registers, machine, notes);
   const families = new Set(found.map(({ pmu }) => pmu.family));
+  // The kernel's name for the same counters.
+  if (families.has(netburstPmu)) families.add("cpu");
   const pmus = found.map(({ pmu }) => {
     const type = machine.pmus.find(({ name }) => name === pmu.name)?.type ?? rawType;
     return { ...pmu, type, driver: driverName };

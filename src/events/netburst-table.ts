@@ -1,0 +1,18 @@
+import { type NetburstEvent, netburstEvents } from "../hardware/intel/netburst-events.js";
+import { netburstPmu } from "../hardware/registers/netburst.js";
+import type { EventDefinition, EventTable } from "./definition.js";
+
+function definitionOf({ name, terms, description }: NetburstEvent): EventDefinition {
+  const written = Object.entries(terms).map(([term, value]) => `${term}=0x${value.toString(16)}`);
+  return { name, family: netburstPmu, terms: written.join(), description };
+}
+
+/** The Pentium 4's events. No vendor has a list of them. */
+export function netburstTable(): EventTable {
+  const all = netburstEvents().map(definitionOf);
+  return {
+    origin: "catalog",
+    find: (wanted) => all.filter(({ name }) => name.toLowerCase() === wanted.toLowerCase()),
+    all: () => all,
+  };
+}
