@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { type BuildOptions, build } from "esbuild";
 import { buildCommand, forNode } from "./command.js";
+import { buildPage } from "./page.js";
 
 const library: BuildOptions = {
   ...forNode,
@@ -15,6 +16,6 @@ const library: BuildOptions = {
 
 export async function buildBundles(): Promise<void> {
   rmSync("dist", { recursive: true, force: true });
-  await Promise.all([buildCommand(), build(library)]);
+  await Promise.all([buildCommand(), buildPage(), build(library)]);
   execFileSync("node_modules/.bin/tsc", ["-p", "tsconfig.build.json"], { stdio: "inherit" });
 }

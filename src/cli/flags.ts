@@ -52,6 +52,7 @@ export const flags = {
 
   json: { help: "Print JSON" },
   csv: { help: "Print CSV" },
+  html: { value: "FILE", help: "Write one page with findings and charts, which needs no network" },
   format: { value: "FORMAT", help: "csv, jsonl, pmk, lua or tacc" },
   output: { short: "o", value: "FILE", help: "Write to this file" },
   overwrite: { help: "Replace the output file if it exists" },

@@ -56,6 +56,7 @@ export async function openInput(name: string, { flags, operands }: Invocation): 
   const window = parseWindow(flags, "--");
   const whole = await openRun(path, flags);
   refuseSelfOverwrite(path, outputPath(flags));
+  if (flags.html && flags.html !== "-") refuseSelfOverwrite(path, flags.html);
   const run = await selectFromRun(whole, { events: flags.event, metrics: flags.metric });
   return { path, run, whole, window, condition: new Condition() };
 }

@@ -1,4 +1,10 @@
-import { type Finding, figure, type Span, secondsOf } from "../analysis/findings/finding.js";
+import {
+  type Finding,
+  figure,
+  isLonger,
+  type Span,
+  secondsOf,
+} from "../analysis/findings/finding.js";
 
 /** All the times that one rule applied. People are told once; JSON lists each. */
 export interface FindingGroup {
@@ -19,7 +25,7 @@ export function groupFindings(findings: readonly Finding[], whole: Span): Findin
   const byTitle = new Map<string, Finding[]>();
   for (const one of findings) byTitle.set(one.title, [...(byTitle.get(one.title) ?? []), one]);
   const groups = [...byTitle.values()].map((members) => ({
-    example: members.reduce((best, one) => (secondsOf(one) > secondsOf(best) * 1.01 ? one : best)),
+    example: members.reduce((best, one) => (isLonger(one, best) ? one : best)),
     members,
     share: members.reduce((sum, one) => sum + secondsOf(one), 0) / secondsOf(whole) || 0,
   }));

@@ -1,6 +1,8 @@
 import type { Frame } from "../../model/frame.js";
 import type { Run, RunHeader, Window } from "../../model/run.js";
 import type { Sums } from "../sum.js";
+import { summarise } from "../summarise.js";
+import type { Row } from "../summary.js";
 import { Tally } from "../tally.js";
 import { clip } from "../window.js";
 import { cautions, Disturbances } from "./cautions.js";
@@ -17,6 +19,7 @@ import {
 import { Observation } from "./observation.js";
 import { phaseRules } from "./phase-rules.js";
 import { findPhases, type Phase } from "./phases.js";
+import { type Profile, Profiles } from "./profiles.js";
 import { applyRule } from "./rule.js";
 import { signalHeader, subjectOf } from "./signals.js";
 import type { Sketch } from "./sketch.js";
@@ -31,11 +34,10 @@ export interface Diagnosis {
   readonly stepSeconds?: number | undefined;
   /** The run's header with every metric that its events can give. */
   readonly signals: RunHeader;
-  readonly disturbances: Disturbances;
+  /** Those metrics over the whole run, and in the longest phase of each name. */
+  readonly overall: readonly Row[];
+  readonly profiles: readonly Profile[];
 }
-
-/** Told of each phase that has a name, with the sums of its steady part. */
-export type PhaseListener = (finding: Finding, sums: Sums) => void;
 
 type Frames = Iterable<Frame> | AsyncIterable<Frame>;
 
@@ -76,16 +78,12 @@ function explain(phase: Phase, observation: Observation): Finding[] {
  * Finds a run's phases and what limited each, once `sketch` has watched it being added up. `run`
  * has the header as it was recorded, and is read again only if the sketch cannot stand for it.
  */
-export async function diagnose(
-  run: Run,
-  sketch: Sketch,
-  { window, onPhase }: { window?: Window | undefined; onPhase?: PhaseListener } = {},
-): Promise<Diagnosis> {
+export async function diagnose(run: Run, sketch: Sketch, window?: Window): Promise<Diagnosis> {
   const [steps, disturbances] = [sketch.steps(), new Disturbances()];
   const [first, last] = [steps[0], steps.at(-1)];
   const layout = sketch.frames.find((frame) => frame.layout.blocks.length > 0)?.layout;
   if (!first || !last || !layout || !sketch.total) {
-    return { findings: [], signals: run.header, disturbances };
+    return { findings: [], signals: run.header, overall: [], profiles: [] };
   }
   const [signals, subject] = [signalHeader(run.header, layout), subjectOf(run.header, layout)];
   const frames = (): Frames => (sketch.faithful ? sketch.frames : framesOf(clip(run, window)));
@@ -100,15 +98,17 @@ export async function diagnose(
   }
   const phases = findPhases(levelled(measured));
   const findings: Finding[] = [];
+  const profiles = new Profiles();
   const steadyParts = phases.map(({ steady }) => steady);
   for await (const [sums, index] of sumsOver(frames(), signals, steadyParts)) {
     const phase = phases[index] as Phase;
     const found = explain(phase, observe(sums, phase.steady));
-    if (found[0]?.role === "phase") onPhase?.(found[0], sums);
+    if (found[0]?.role === "phase") profiles.add(found[0], sums);
     findings.push(...found);
   }
   const span = spanning(first, last);
   findings.push(...cautions(sketch.total, span, disturbances));
   const stepSeconds = sketch.stride > 1 ? first.to - first.from : undefined;
-  return { findings, span, stepSeconds, signals, disturbances };
+  const overall = summarise({ ...sketch.total, header: signals }).values;
+  return { findings, span, stepSeconds, signals, overall, profiles: profiles.all() };
 }

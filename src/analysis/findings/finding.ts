@@ -74,3 +74,6 @@ const roughly = (value: number): number =>
   Number(Math.abs(value) < 1 ? value.toFixed(Math.abs(value) < 0.1 ? 3 : 2) : value.toPrecision(3));
 
 export const grouped = (whole: number): string => String(whole).replace(/\B(?=(\d{3})+$)/g, ",");
+
+/** By more than the jitter of sampling, so that of equal phases the first is preferred. */
+export const isLonger = (a: Span, b: Span): boolean => secondsOf(a) > secondsOf(b) * 1.01;

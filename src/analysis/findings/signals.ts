@@ -43,7 +43,7 @@ export function rateOf(name: string, event: RunEvent, unit: string, per = 1): Ru
   return { name, unit, formula, inputs: { count: event.counters } };
 }
 
-/** The header with every portable metric that its events can give, whatever was asked for. */
+/** The header with every portable metric that its events can give, and any top-down tree. */
 export function signalHeader(header: RunHeader, layout: Layout): RunHeader {
   const recorded = new RecordedEvents(header);
   const counted = (name: string): RunEvent[] => {
@@ -51,6 +51,8 @@ export function signalHeader(header: RunHeader, layout: Layout): RunHeader {
     return event?.counters.some((at) => !header.counters[at]?.absent) ? [event] : [];
   };
   const { metrics } = selectFromHeader(header, { metrics: portableNames() }, layout);
+  const parents = new Set(header.metrics.map(({ parent }) => parent));
+  const tree = header.metrics.filter(({ name, parent }) => parent || parents.has(name));
   const eventRates = Object.entries(rates).flatMap(([name, { events, unit, per }]) =>
     events
       .flatMap(counted)
@@ -60,7 +62,7 @@ export function signalHeader(header: RunHeader, layout: Layout): RunHeader {
   return {
     ...header,
     events: limitEvents.flatMap(counted),
-    metrics: [...metrics.filter(({ absent }) => !absent), ...eventRates],
+    metrics: [...[...metrics, ...tree].filter(({ absent }) => !absent), ...eventRates],
   };
 }
 

@@ -1,13 +1,43 @@
-import { diagnose } from "../../analysis/findings/diagnose.js";
+import { resolve } from "node:path";
+import { type Diagnosis, diagnose } from "../../analysis/findings/diagnose.js";
 import { Sketch } from "../../analysis/findings/sketch.js";
 import { totals } from "../../analysis/read-run.js";
 import { requireValues } from "../../analysis/strict.js";
+import type { Totals } from "../../analysis/summary.js";
 import { badInput } from "../../errors/pmu-error.js";
+import type { RunHeader } from "../../model/run.js";
 import { findingsText } from "../../output/findings-text.js";
 import { openFormat } from "../../output/format.js";
-import type { Command } from "../command.js";
+import type { Command, Invocation } from "../command.js";
+import type { FlagValues } from "../flags.js";
 import { inputFlags, openInput, openOutput, reviewInput } from "../input-file.js";
 import { levelOption } from "../options.js";
+import { fileSink, stdout, warn } from "../sink.js";
+
+function checkPagePath({ html, output, json, csv }: FlagValues): void {
+  if (html === undefined) return;
+  if (html === "-" && (json || csv || output !== undefined)) {
+    throw badInput("--html - prints the page and nothing else.", "Name a file after --html.");
+  }
+  if (output !== undefined && resolve(output) === resolve(html)) {
+    throw badInput(`--html and -o both name ${html}.`, "Give each a file of its own.");
+  }
+}
+
+async function print(
+  invocation: Invocation,
+  header: RunHeader,
+  result: Totals,
+  diagnosis: Diagnosis | undefined,
+): Promise<void> {
+  const { json, csv } = invocation.flags;
+  const sink = openOutput(invocation);
+  const options = { colour: sink.colour };
+  const format = await openFormat(json ? "json" : csv ? "csv" : "table", header, options);
+  sink.write(await format.totals({ ...result, findings: diagnosis?.findings }));
+  if (diagnosis && !json && !csv) sink.write(findingsText(diagnosis, options));
+  sink.close();
+}
 
 export const command: Command = {
   operands: "FILE",
@@ -15,9 +45,10 @@ export const command: Command = {
     "-e and -m choose among what was recorded. -m also works out other metrics, and your own\n" +
     "formulas, from the recorded events. FILE may also be one of perf_counters, TACC Stats,\n" +
     "pcm-raw, or perf stat with -x or -j, gzipped or not.",
-  flags: [...inputFlags, "json", "csv", "output", "overwrite", "strict"],
+  flags: [...inputFlags, "json", "csv", "html", "output", "overwrite", "strict"],
   examples: [
-    ["pmukit report run.pmk", "Totals and metrics of the whole run"],
+    ["pmukit report run.pmk", "Totals, metrics and findings of the whole run"],
+    ["pmukit report run.pmk --html run.html", "Also a page with charts, to open in a browser"],
     ["pmukit report run.pmk --from 10s --to 1m --per socket", "Part of it, for each socket"],
     ["pmukit report run.pmk -m 'fault-rate=page-faults / duration_time'", "A formula of your own"],
   ],
@@ -25,20 +56,24 @@ export const command: Command = {
   async run(invocation) {
     const { flags } = invocation;
     if (flags.json && flags.csv) throw badInput("--json and --csv conflict.", "Choose one.");
+    checkPagePath(flags);
     const per = levelOption(flags);
     const input = await openInput("report", invocation);
     const { run, window, condition } = input;
-    const sketch = flags.csv ? undefined : new Sketch();
+    const sketch = flags.csv && flags.html === undefined ? undefined : new Sketch();
     const result = await totals(run, { per, window, condition, onlooker: sketch });
     reviewInput(input);
-    const diagnosis = sketch && (await diagnose(input.whole, sketch, { window }));
+    const diagnosis = sketch && (await diagnose(input.whole, sketch, window));
 
-    const sink = openOutput(invocation);
-    const name = flags.json ? "json" : flags.csv ? "csv" : "table";
-    const format = await openFormat(name, run.header, { colour: sink.colour });
-    sink.write(await format.totals({ ...result, findings: diagnosis?.findings }));
-    if (diagnosis && name === "table") sink.write(findingsText(diagnosis, { colour: sink.colour }));
-    sink.close();
+    if (diagnosis && flags.html !== undefined) {
+      const page = flags.html === "-" ? stdout : fileSink(flags.html, flags.overwrite === true);
+      const { reportPage } = await import("../../output/page/report-page.js");
+      const problems = condition.marks.problems();
+      page.write(await reportPage({ run, window, totals: result, diagnosis, problems }));
+      page.close();
+    }
+    if (flags.html !== "-") await print(invocation, run.header, result, diagnosis);
+    if (flags.html !== undefined && flags.html !== "-") warn(`Wrote the page to ${flags.html}.`);
     // A recorder that was killed at once leaves a sound file with nothing in it yet.
     if (flags.strict || result.samples >= 2) requireValues(result.values, flags.strict === true);
     return 0;

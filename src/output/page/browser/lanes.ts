@@ -1,0 +1,65 @@
+import type { Bar, Lane } from "../chart-data.js";
+import { element } from "./element.js";
+import type { Pen } from "./pen.js";
+import type { Stack } from "./stack.js";
+import { colour, font } from "./theme.js";
+import { timeInWords } from "./wording.js";
+
+const laneHeight = 24;
+
+function drawBar(pen: Pen, { label, tone, from, to }: Bar, top: number): void {
+  const { context, box, scale } = pen;
+  const [left, right] = [
+    Math.max(pen.x(from), box.left),
+    Math.min(pen.x(to), box.left + box.width),
+  ];
+  if (right < left) return;
+  const [width, height] = [Math.max(scale, right - left - scale), (laneHeight - 3) * scale];
+  context.fillStyle = colour(tone);
+  context.fillRect(left, top, width, height);
+  const room = width - 8 * scale;
+  let shown = label;
+  while (shown.length > 3 && context.measureText(shown).width > room)
+    shown = `${shown.slice(0, -2)}…`;
+  if (context.measureText(shown).width > room) return;
+  context.fillStyle = colour("on-tone");
+  context.fillText(shown, left + 5 * scale, top + height / 2 + scale);
+}
+
+/** The time axis with phases and regions. It stays in view above the other panels. */
+export function addLanes(stack: Stack, all: readonly Lane[]): void {
+  const lanes = all.filter(({ bars }) => bars.length > 0);
+  const readout = element("span", "readout");
+  const topOf = ({ box, scale }: Pen, lane: number): number => box.top + lane * laneHeight * scale;
+  stack.add({
+    className: "lanes",
+    heading: [readout, stack.reset],
+    height: lanes.length * laneHeight + 26,
+    timeAxis: true,
+    draw(pen) {
+      Object.assign(pen.context, {
+        font: font(12 * pen.scale),
+        textAlign: "left",
+        textBaseline: "middle",
+      });
+      for (const [lane, { bars }] of lanes.entries()) {
+        for (const bar of bars) drawBar(pen, bar, topOf(pen, lane));
+      }
+    },
+    label(pen) {
+      for (const [lane, { title }] of lanes.entries()) {
+        pen.context.fillText(title, pen.box.left - 6 * pen.scale, topOf(pen, lane + 0.45));
+      }
+    },
+    point(seconds) {
+      if (seconds === undefined) return readout.replaceChildren();
+      const column = stack.columnAt(seconds);
+      const [start = 0, end = 0] = stack.edges.slice(column, column + 2);
+      const time = [start, end].map((edge) => timeInWords(edge, Math.min(1, (end - start) / 2)));
+      const here = lanes.flatMap(({ bars }) =>
+        bars.filter(({ from, to }) => from <= seconds && seconds < to),
+      );
+      readout.textContent = [time.join(" to "), ...here.map(({ label }) => label)].join(" · ");
+    },
+  });
+}

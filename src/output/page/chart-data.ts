@@ -1,0 +1,75 @@
+// What the page's script is given, as JSON. The script shares this file, so it imports nothing.
+
+/** How far each column of a track can be trusted: one letter a column, from best to worst. */
+export const marks = {
+  exact: "x",
+  estimated: "e",
+  /** The mean over deadlines that had no sample. */
+  bridged: "b",
+  partial: "p",
+  suspect: "s",
+  missing: "m",
+} as const;
+
+/** One quantity over time, with an entry for each column. Null: missing. */
+export interface Track {
+  readonly label: string;
+  readonly marks: string;
+  readonly mean: readonly (number | null)[];
+  /** The extremes of single intervals, where a column holds several. */
+  readonly low?: readonly (number | null)[];
+  readonly high?: readonly (number | null)[];
+}
+
+interface Panel {
+  readonly title: string;
+  /** `%` for shares, which are given as percentages. */
+  readonly unit: string;
+}
+
+export interface LineChart extends Panel {
+  readonly tracks: readonly Track[];
+  /** What the machine allows. */
+  readonly ceiling?: number | undefined;
+}
+
+/** A cell is the highest value in it, as one of `shades` steps from 0 to `top`. */
+export const shades = 90;
+/** The character of shade 0. Those from here on need no escaping, but for two. */
+export const firstShade = 35;
+
+export interface HeatMap extends Panel {
+  readonly top: number;
+  readonly rows: readonly {
+    readonly label: string;
+    /** Such as its socket or host. A line is drawn where it changes. */
+    readonly group: string;
+    /** One character a column. */
+    readonly cells: string;
+    /** Left out if all are exact. */
+    readonly marks?: string | undefined;
+  }[];
+}
+
+/** A labelled stretch of time: a phase or a pass through a region. */
+export interface Bar {
+  readonly label: string;
+  /** The name of its colour in the style sheet. */
+  readonly tone: string;
+  readonly from: number;
+  readonly to: number;
+}
+
+export interface Lane {
+  readonly title: string;
+  readonly bars: readonly Bar[];
+}
+
+export interface ChartData {
+  /** Column `n` runs from edge `n` to edge `n + 1`, in seconds from the run's first sample. */
+  readonly edges: readonly number[];
+  /** Phases first, then regions. */
+  readonly lanes: readonly Lane[];
+  readonly charts: readonly LineChart[];
+  readonly heatMaps: readonly HeatMap[];
+}

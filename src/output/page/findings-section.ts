@@ -1,0 +1,79 @@
+import {
+  type Evidence,
+  type Finding,
+  figure,
+  type Span,
+  secondsOf,
+} from "../../analysis/findings/finding.js";
+import { placeInWords } from "../../analysis/levels.js";
+import {
+  doubtInWords,
+  type FindingGroup,
+  groupFindings,
+  occasionsInWords,
+  shareInWords,
+} from "../finding-groups.js";
+import { html, type Markup, type Section } from "./markup.js";
+import { toneOf } from "./tones.js";
+
+const mostEvidence = 12;
+
+function evidenceRow(evidence: Evidence): Markup {
+  const { name, where, status } = evidence;
+  return html`<tr><td>${name} ${placeInWords(where)}</td><td class="number">${figure(evidence)}</td>
+    <td><span class="status ${status}">${status}</span></td></tr>`;
+}
+
+function evidenceOf({ evidence, evidenceSamples }: Finding): Markup {
+  const more = evidence.length - mostEvidence;
+  return html`<details><summary>Evidence, from samples ${evidenceSamples}</summary>
+    <table>${evidence.slice(0, mostEvidence).map(evidenceRow)}</table>
+    ${more > 0 && html`<p>And ${more} more.</p>`}</details>`;
+}
+
+/** Where in the run a finding applies. */
+function ribbon({ members }: FindingGroup, whole: Span): Markup {
+  const percent = (seconds: number): string => ((100 * seconds) / secondsOf(whole)).toFixed(2);
+  const piece = (one: Span): Markup =>
+    html`<i style="left:${percent(one.from - whole.from)}%;width:${percent(secondsOf(one))}%"></i>`;
+  return html`<div class="ribbon" aria-hidden="true">${members.map(piece)}</div>`;
+}
+
+function card(group: FindingGroup, whole: Span): Markup {
+  const { kind, title, text, advice, from, to } = group.example;
+  const doubt = doubtInWords(group.example);
+  return html`<article class="finding tone-${toneOf(kind)}" data-kind="${kind}">
+    <header><h3>${title}</h3><b class="extent">${shareInWords(group.share)}</b></header>
+    ${ribbon(group, whole)}
+    <p class="text">${text}</p>
+    ${advice && html`<p class="advice">${advice}</p>`}
+    <footer><a href="#time" data-from="${from}" data-to="${to}">${occasionsInWords(group, whole)}</a>${doubt && `, ${doubt}`}
+    ${evidenceOf(group.example)}</footer></article>`;
+}
+
+function caution({ example }: FindingGroup): Markup {
+  return html`<article class="caution" data-kind="${example.kind}"><h3>${example.title}</h3>
+    <p class="text">${example.text}</p>${example.advice && html`<p class="advice">${example.advice}</p>`}
+    ${evidenceOf(example)}</article>`;
+}
+
+/** The one thing to take away. */
+export function headline(findings: readonly Finding[], whole: Span): string {
+  const phases = groupFindings(findings, whole).filter(({ example }) => example.role === "phase");
+  // A moment's work in a long idle run is not what the run was about.
+  const main = phases.find(({ share }) => share >= 0.05) ?? phases[0];
+  if (!main) return "The recorded events show no bottleneck";
+  const extent = main.share >= 0.995 ? "throughout" : `for ${shareInWords(main.share)} of the run`;
+  return `${main.example.title} ${extent}`;
+}
+
+export function findingsSection(findings: readonly Finding[], whole: Span): Section {
+  const groups = groupFindings(findings, whole);
+  const cautions = groups.filter(({ example }) => example.role === "caution");
+  const cards = groups.filter((group) => !cautions.includes(group)).map((one) => card(one, whole));
+  const none = html`<p class="note">No rule found evidence in these events. Where the machine can count
+    them, <code>record -m summary,topdown,memory</code> tells most.</p>`;
+  const body = html`${cards.length > 0 ? html`<div class="cards">${cards}</div>` : none}
+    ${cautions.length > 0 && html`<div class="cautions" role="note" aria-label="What not to trust">${cautions.map(caution)}</div>`}`;
+  return { id: "findings", title: "Findings", body };
+}

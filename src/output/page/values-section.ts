@@ -1,0 +1,71 @@
+import { placeInWords } from "../../analysis/levels.js";
+import type { Row } from "../../analysis/summary.js";
+import type { RunEvent, RunHeader } from "../../model/run.js";
+import { digitsOf } from "../digits.js";
+import { formatInteger, formatPercent } from "../numbers.js";
+import { shownFlags, shownNumber, shownUnit } from "../wording.js";
+import { html, type Markup, type Section } from "./markup.js";
+
+/** A longer table is better read by a program. */
+const mostRows = 5000;
+
+/** How an event was programmed, such as `cpu config=0xc0`. */
+function encodingOf({ counters }: RunEvent, header: RunHeader): string {
+  const spelled = counters.map((at) => {
+    const { pmu, encoding = {} } = header.counters[at] ?? {};
+    const terms = Object.entries(encoding).filter(
+      ([name, value]) => name === "config" || Number(value) !== 0,
+    );
+    return [pmu, ...terms.map(([name, value]) => `${name}=${value}`)].join(" ");
+  });
+  return [...new Set(spelled)].join(" + ");
+}
+
+function formulaOf({ type, name, where }: Row, header: RunHeader): string {
+  if (type === "metric") {
+    const fits = header.metrics.find(
+      (one) => one.name === name && (one.kind ?? where.kind) === where.kind,
+    );
+    return fits?.formula ?? "";
+  }
+  const event = header.events.find((one) => one.name === name);
+  return event ? encodingOf(event, header) : "";
+}
+
+function remarkOn(row: Row): string {
+  const { coverage, detail, note } = row;
+  const counted = coverage === undefined ? "" : `counted ${formatPercent(coverage)}% of the time`;
+  return [shownFlags(row), counted, detail, note].filter(Boolean).join("; ");
+}
+
+function tableRow(row: Row, header: RunHeader, placed: boolean): Markup {
+  const { name, where, status, value } = row;
+  const remark = remarkOn(row);
+  return html`<tr><td class="name">${name}</td>${placed && html`<td>${placeInWords(where)}</td>`}
+    <td class="number" data-value="${digitsOf(row)}">${value === null ? "–" : shownNumber(row)}</td>
+    <td>${value !== null && shownUnit(row)}</td>
+    <td><span class="status ${status}">${status}</span>${remark && html`<small>${remark}</small>`}</td>
+    <td class="formula">${formulaOf(row, header)}</td></tr>`;
+}
+
+/** The rows of `report --json`, metrics first. */
+export function valuesSection(header: RunHeader, values: readonly Row[]): Section {
+  const rank = ({ type, value }: Row): number => (value === null ? 2 : type === "metric" ? 0 : 1);
+  const rows = values.toSorted((a, b) => rank(a) - rank(b)).slice(0, mostRows);
+  const placed = rows.some(({ where }) => Object.keys(where).length > 0);
+  const titles = [
+    "Name",
+    ...(placed ? ["Place"] : []),
+    "Value",
+    "Unit",
+    "Status",
+    "Formula or encoding",
+  ];
+  const heading = (title: string): Markup =>
+    html`<th class="${title === "Value" && "number"}"><button type="button">${title}</button></th>`;
+  const more = values.length - rows.length;
+  const body = html`<div class="sheet scrolls"><table class="sortable"><thead><tr>${titles.map(heading)}</tr></thead>
+    <tbody>${rows.map((row) => tableRow(row, header, placed))}</tbody></table></div>
+    ${more > 0 && html`<p class="note">${formatInteger(more)} more rows are left out; --json and --csv have them all.</p>`}`;
+  return { id: "values", title: "Values", body };
+}
