@@ -6,6 +6,7 @@ import { memory } from "./sections/memory.js";
 import { read } from "./sections/read.js";
 import { report } from "./sections/report.js";
 import { sampling } from "./sections/sampling.js";
+import { serve } from "./sections/serve.js";
 import { startUp } from "./sections/start-up.js";
 import { openWorkshop, type Workshop } from "./workshop.js";
 
@@ -27,6 +28,7 @@ const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
     (shop) => startUp("explain --cpu GenuineIntel-6-55-4 -e MEM_LOAD_RETIRED.L3_MISS", 2.5, shop),
   ],
   ["report", report],
+  ["serve", serve],
 ]);
 
 const usage = `Usage: npm run bench -- [--quick] [SECTION...]
