@@ -88,7 +88,8 @@ function findAll(registers: Registers, machine: Machine, notes: Map<string, stri
   if (isNetburst(machine.cpuKey)) {
     requireMsrs(registers, machine.cpus[0]?.cpu ?? 0);
     const found = findNetburst(registers.devices, machine);
-    if (found.length === 0) notes.set(netburstPmu, "This Pentium 4 says that its counters are not available.");
+    if (found.length === 0)
+      notes.set(netburstPmu, "This Pentium 4 says that its counters are not available.");
     return found;
   }
   const processor = findProcessor(machine.cpuKey);
