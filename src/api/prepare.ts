@@ -17,7 +17,7 @@ export interface Prepared {
 }
 
 /** The default selection has no sensors, so it does not load their code. */
-async function sensorsFor(
+export async function sensorsFor(
   { events, eventFiles, metrics }: CountOptions,
   system: System,
   target: Target,

@@ -18,6 +18,9 @@ const [shortestPauseMs, longestPauseMs] = [100, 10_000];
 /** Opening holds up scrapes, so after this long the rest waits for the next search. */
 const openingMs = 500;
 
+/** A cgroup that cannot be counted is left alone for this long, so as not to hold up the rest. */
+const retryMs = 60_000;
+
 const keyOf = ({ id, path }: Cgroup): string => `${id} ${path}`;
 
 /**
@@ -30,6 +33,7 @@ export class CgroupFollower {
   readonly #following: Following;
   readonly #pace: Pace;
   readonly #watched = new Map<string, Subject>();
+  readonly #retryAtMs = new Map<string, number>();
   #sampling: Sampling | undefined;
   #timer: NodeJS.Timeout | undefined;
   #round: Promise<void>;
@@ -69,10 +73,11 @@ export class CgroupFollower {
     for (const key of gone) this.#drop(key);
 
     const before = this.#watched.size;
-    const deadline = performance.now() + openingMs;
+    const startMs = performance.now();
+    for (const [key, dueMs] of this.#retryAtMs) if (dueMs < startMs) this.#retryAtMs.delete(key);
     for (const [key, cgroup] of found) {
-      if (this.#watched.size >= limit.count || performance.now() > deadline) break;
-      if (!this.#watched.has(key)) this.#admit(key, cgroup);
+      if (this.#watched.size >= limit.count || performance.now() > startMs + openingMs) break;
+      if (!this.#watched.has(key) && !this.#retryAtMs.has(key)) this.#admit(key, cgroup);
     }
     if (found.size > limit.count) say(limit.complaint);
     this.unwatched = found.size - this.#watched.size;
@@ -85,13 +90,13 @@ export class CgroupFollower {
 
   #admit(key: string, cgroup: Cgroup): void {
     try {
-      const subject = this.#following.open(cgroup);
-      if (subject.open.blocks.length > 0) this.#watched.set(key, subject);
-      else subject.open.close();
+      this.#watched.set(key, this.#following.open(cgroup));
     } catch (error) {
       if (!(error instanceof PmuError)) throw error;
+      this.#retryAtMs.set(key, performance.now() + retryMs);
       // Bad input is a cgroup that has been removed since the search.
-      if (error.code !== "bad-input") this.#following.say(`${error.message} ${error.remedy}`);
+      if (error.code === "bad-input") return;
+      this.#following.say(`A cgroup is left out. ${error.message} ${error.remedy}`);
     }
   }
 

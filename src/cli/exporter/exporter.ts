@@ -1,7 +1,4 @@
-import { checkLevel } from "../../analysis/levels.js";
-import type { Plan } from "../../model/plan.js";
 import type { Sampling } from "../../sampling/schedule.js";
-import { nothingCounted, requireAll } from "../../sampling/shortage.js";
 import type { System } from "../../sampling/system.js";
 import { startTimeline } from "../../sampling/timeline.js";
 import { CgroupFollower, type Following } from "./cgroup-follower.js";
@@ -16,7 +13,6 @@ import { Subject, type SubjectOptions } from "./subject.js";
 
 export interface ExporterOptions extends SubjectOptions {
   readonly maxCgroups: number;
-  readonly strict?: boolean | undefined;
   /** Gets each thing that is worth logging, once. */
   readonly say: (text: string) => void;
   /** Sampling cannot go on. The exporter still has to be closed. */
@@ -47,8 +43,8 @@ export class Exporter {
     this.#options = options;
     this.#complain = { machine: complainer(say, ""), cgroups: complainer(say, " for cgroups") };
     // Whatever would keep every cgroup from being counted shows on the root, and shows now.
-    if (cgroups) this.#openChecked(cgroups.plan, false).open.close();
-    this.#machine = machine && this.#openChecked(machine, true);
+    if (cgroups) new Subject(system, cgroups.plan, options).open.close();
+    this.#machine = machine && new Subject(system, machine, options);
     try {
       const following = cgroups && this.#following(cgroups);
       const pace = this.#pace();
@@ -68,20 +64,6 @@ export class Exporter {
     await this.#sampling?.ended;
     clearImmediate(this.#pending);
     this.#machine?.open.close();
-  }
-
-  #openChecked(plan: Plan, mustSplit: boolean): Subject {
-    const subject = new Subject(this.#system, plan, this.#options);
-    const { open, header } = subject;
-    try {
-      if (open.blocks.length === 0) throw nothingCounted(header);
-      if (this.#options.strict) requireAll(header);
-      if (mustSplit) checkLevel(open.layout, this.#options.per);
-      return subject;
-    } catch (error) {
-      open.close();
-      throw error;
-    }
   }
 
   #following({ plan, search }: NonNullable<Plans["cgroups"]>): Following {

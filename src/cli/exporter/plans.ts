@@ -1,3 +1,4 @@
+import { sensorsFor } from "../../api/prepare.js";
 import { targetOf } from "../../api/target.js";
 import type { Plan } from "../../model/plan.js";
 import { buildRequest, type Selection } from "../../plan/request.js";
@@ -25,16 +26,25 @@ export interface Plans {
 /** The machine and a cgroup never share a counter, so both come out of one budget. */
 export async function planExport(system: System, wishes: Wishes): Promise<Plans> {
   const { host, machine, eventPath } = system;
-  const { cpus, cgroups: patterns, wholeMachine, spareCounters } = wishes;
+  const {
+    events,
+    eventFiles,
+    metrics,
+    cpus,
+    cgroups: patterns,
+    wholeMachine,
+    spareCounters,
+  } = wishes;
   const made: Plan[] = [];
-  const planOn = (cgroups?: string[]): Plan => {
+  const planOn = async (cgroups?: string[]): Promise<Plan> => {
     const target = targetOf({ cpus, cgroups }, "system", system);
-    const request = buildRequest(wishes, target, { machine, files: host.files, eventPath });
-    made.push(planWithin(machine, request, spareCounters, made));
+    const sensors = await sensorsFor({ events, eventFiles, metrics }, system, target);
+    const context = { machine, files: host.files, eventPath, sensors };
+    made.push(planWithin(machine, buildRequest(wishes, target, context), spareCounters, made));
     return made.at(-1) as Plan;
   };
-  const whole = wholeMachine || !patterns ? planOn() : undefined;
-  const cgroups = patterns && { search: cgroupSearch(host, patterns), plan: planOn(["/"]) };
+  const whole = wholeMachine || !patterns ? await planOn() : undefined;
+  const cgroups = patterns && { search: cgroupSearch(host, patterns), plan: await planOn(["/"]) };
   const drivers = await loadDrivers(machine, made[0] as Plan);
   return { system: { ...system, drivers }, machine: whole, cgroups };
 }

@@ -1,9 +1,11 @@
+import { checkLevel } from "../../analysis/levels.js";
 import { Tally } from "../../analysis/tally.js";
 import { blockOffsets } from "../../model/frame.js";
 import type { Plan } from "../../model/plan.js";
 import type { RunHeader } from "../../model/run.js";
 import type { Labels } from "../../output/prometheus-text.js";
 import { headerOf } from "../../sampling/header.js";
+import { nothingCounted, requireAll } from "../../sampling/shortage.js";
 import type { System } from "../../sampling/system.js";
 import { type OpenCounters, openPlan } from "../../sources/open-counters.js";
 import { Converter, type ConverterOptions } from "./converter.js";
@@ -11,6 +13,7 @@ import { Ledger } from "./ledger.js";
 
 export interface SubjectOptions extends ConverterOptions {
   readonly intervalNs: number;
+  readonly strict?: boolean | undefined;
 }
 
 /** The machine, or one cgroup: its open counters and its totals. It outlives any one sampler. */
@@ -33,6 +36,9 @@ export class Subject {
     try {
       this.open.enable();
       this.header = headerOf(system, plan, { counters: this.open.counters, startedAtMs: 0 });
+      if (this.open.blocks.length === 0) throw nothingCounted(this.header);
+      if (options.strict) requireAll(this.header);
+      if (plan.target.kind === "cpus") checkLevel(this.open.layout, options.per);
       this.#converter = new Converter(this.header, options);
     } catch (error) {
       this.open.close();
