@@ -10,7 +10,9 @@ import { type Series, select, total } from "./page.js";
 
 /** A scripted machine with a tree of plain folders for its cgroups. */
 function withCgroups(...paths: string[]) {
-  const system = scriptedSystem({});
+  const system = scriptedSystem({
+    refuse: (_, { cgroup }) => (cgroup?.endsWith("/forbidden") ? "EACCES" : undefined),
+  });
   const mount = join(system.host.files.root!, "sys/fs/cgroup");
   const create = (path: string) => {
     mkdirSync(join(mount, path), { recursive: true });
@@ -93,6 +95,14 @@ it("keeps to its limit, says so once, and fills a place that comes free", async 
   );
   expect(paths(later)).toContain(paths(full)[1]);
   expect(log).toEqual([expect.stringMatching(/More than 2 cgroups match.*--max-cgroups/)]);
+});
+
+it("says why one cgroup cannot be counted, and counts the others", async () => {
+  const { after, log } = await exporterOn(withCgroups("jobs/forbidden", "jobs/open"), given);
+  const page = await after(30);
+  expect(paths(page)).toEqual(["/jobs/open"]);
+  expect(total(page, "pmukit_unwatched_cgroups")).toBe(1);
+  expect(log).toEqual([expect.stringMatching(/^A cgroup is left out.*perf_event_paranoid/)]);
 });
 
 describeWith([program("promtool")], "a cgroup's name", () => {

@@ -112,6 +112,7 @@ describeWith(needs, "Prometheus, scraping one real and two simulated exporters",
       ["link-bandwidth", "link_bytes:rate2m", 1e9],
       ["package-power", "package_watts:rate2m"],
       ["dram-power", "dram_watts:rate2m"],
+      ["uncore-frequency", "uncore_frequency_hertz:ratio_rate2m", 1e9],
     ];
     await eventually(async () => {
       for (const [metric, rule, factor = 1, labels = ""] of recorded) {

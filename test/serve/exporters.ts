@@ -3,7 +3,8 @@ import { afterAll } from "vitest";
 import { Exporter, type ExporterOptions } from "../../src/cli/exporter/exporter.js";
 import { planExport, type Wishes } from "../../src/cli/exporter/plans.js";
 import type { System } from "../../src/sampling/system.js";
-import { startPmukit, until } from "../support/workload.js";
+import { bin } from "../support/cli.js";
+import { startProgram, until } from "../support/workload.js";
 import { parsePage, type Series, total } from "./page.js";
 
 const endings: (() => unknown)[] = [];
@@ -40,8 +41,12 @@ export async function exporterOn(system: System, given: Partial<Wishes & Exporte
 }
 
 /** The real command, on a free port of loopback. */
-export async function startServe(...args: string[]) {
-  const { child, ended } = startPmukit(["serve", "--listen", "127.0.0.1:0", ...args]);
+export const startServe = (...args: string[]) => startServeThrough([], ...args);
+
+/** `through` is a program that starts it, such as `taskset -c 0`. */
+export async function startServeThrough(through: string[], ...args: string[]) {
+  const [program, ...rest] = [...through, process.execPath, bin, "serve", ...args];
+  const { child, ended } = startProgram(program!, [...rest, "--listen", "127.0.0.1:0"]);
   endings.push(() => child.kill("SIGKILL"));
   let log = "";
   child.stderr.on("data", (text) => {

@@ -1,9 +1,17 @@
+import { symlinkSync } from "node:fs";
+import { cpus } from "node:os";
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { openSystem } from "../../src/api/system.js";
 import { planExport } from "../../src/cli/exporter/plans.js";
 import type { PerfAttr } from "../../src/host/host.js";
+import { allowedCpus } from "../../src/host/processes.js";
+import { filesUnder } from "../../src/host/system-files.js";
+import { describeWith, program } from "../support/needs.js";
+import { scratch } from "../support/scratch.js";
 import { type Script, scriptedSystem } from "../support/scripted-host.js";
-import { exporterOn } from "./exporters.js";
+import { until, wholeMachine } from "../support/workload.js";
+import { exporterOn, startServeThrough } from "./exporters.js";
 import { select, total } from "./page.js";
 
 const nineEvents = [Array.from({ length: 9 }, (_, at) => `r${at + 1}d1`).join()];
@@ -26,7 +34,8 @@ it("leaves a counter free for others, also beside the watchdog", async () => {
 it("takes the machine's and the cgroups' counters from one budget", async () => {
   const wishes = { events: ["r1d1,r2d1,r3d1"], cgroups: ["a"] };
   expect(await onZen("zen4", wishes)).toHaveLength(3);
-  expect(await onZen("zen4", { ...wishes, wholeMachine: true })).toHaveLength(5);
+  const both = await onZen("zen4", { ...wishes, wholeMachine: true });
+  expect(both.map(({ config }) => config)).toEqual([0x1d1n, 0x2d1n, 0x3d1n, 0x1d1n, 0x2d1n]);
 });
 
 it("pins nothing, even when told to count nine events on six counters", async () => {
@@ -84,4 +93,59 @@ it("fails, with nothing left open, if nothing can be counted", async () => {
   const system = scriptedSystem({ refuse: () => "EACCES" });
   await expect(exporterOn(system, {})).rejects.toMatchObject({ code: "permission-denied" });
   expect(system.open.size).toBe(0);
+});
+
+it("stays up without energy files that it may not read, and logs that once", async () => {
+  const system = scriptedSystem({ refuse: ({ type }) => (type > 4 ? "EACCES" : undefined) });
+  const zone = "sys/class/powercap/intel-rapl:0";
+  const files = filesUnder(scratch({ [`${zone}/name`]: "package-0", [`${zone}/energy_uj`]: "1" }));
+  const denied = (path: string) => ({ errno: "EACCES", step: "open", path }) as const;
+  const devices = {
+    ...system.host.devices,
+    textAddress: denied,
+    read: () => denied("/dev/cpu/0/msr"),
+    address: () => denied("/dev/cpu/0/msr"),
+  };
+  const closed = (path: string) => path.endsWith("energy_uj");
+  const host = {
+    ...system.host,
+    devices,
+    files: {
+      ...files,
+      read: (path: string) => (closed(path) ? undefined : files.read(path)),
+      problem: (path: string) => (closed(path) ? "EACCES" : files.problem(path)),
+    },
+  };
+  const given = { events: ["cycles"], metrics: ["package-power"], cpus: "0" };
+  const { after, log } = await exporterOn({ ...system, host }, given);
+  const page = await after(5);
+  expect(total(page, "pmukit_package_energy_joules_total")).toBeUndefined();
+  expect(total(page, "pmukit_missing", { metric: "package-power", reason: "not-permitted" })).toBe(
+    1,
+  );
+  expect(log.filter((line) => line.includes("energy_uj"))).toHaveLength(1);
+});
+
+it("does not miss the memory traffic of cgroups while it counts the machine's", async () => {
+  const given = { metrics: ["ipc,memory-bandwidth"], cgroups: ["a"], wholeMachine: true };
+  const { when, log } = await exporterOn(await openSystem({ simulate: "spr" }), given);
+  const page = await when(
+    (page) => total(page, "pmukit_cgroup_cycles_total") && total(page, "pmukit_memory_bytes_total"),
+  );
+  expect([...select(page, "pmukit_cgroup_missing"), ...log]).toEqual([]);
+});
+
+describeWith([wholeMachine, program("taskset")], "as in a container", () => {
+  it("counts every CPU from one, with proc and sys under another root", async () => {
+    const root = scratch();
+    for (const folder of ["proc", "sys"]) symlinkSync(`/${folder}`, join(root, folder));
+    const args = ["--root", root, "-e", "cpu-clock", "--per", "cpu", "-I", "50ms"];
+    const served = await startServeThrough(["taskset", "-c", String(allowedCpus()[0])], ...args);
+    await until(async () => total(await served.page(), "pmukit_sampled_seconds_total")! > 0.5);
+    const page = await served.page();
+    const seconds = total(page, "pmukit_sampled_seconds_total")!;
+    const clocks = select(page, "pmukit_event_seconds_total");
+    expect(clocks).toHaveLength(cpus().length);
+    for (const { value } of clocks) expect(value).toBeGreaterThan(seconds / 2);
+  });
 });

@@ -38,41 +38,43 @@ function splitUp(group: EventGroup): EventGroup[] {
   return group.together ? [group] : group.events.map((event) => ({ ...group, events: [event] }));
 }
 
-/**
- * Plans as much of a request as leaves `spare` general counters free on every core, beside the
- * `earlier` plans. Named events go first, then metrics in their order. The rest is absent.
- */
-export function planWithin(
-  machine: Machine,
-  request: Request,
-  spare: number,
-  earlier: readonly Plan[] = [],
-): Plan {
-  const cores = machine.pmus.filter(({ role }) => role === "core");
-  const fits = (trial: Plan): boolean =>
-    cores.every((pmu) => leavesRoom(machine, pmu, [...earlier, trial], spare));
-  const whole = plan(machine, request);
-  if (spare === 0 || fits(whole)) return whole;
+/** Named events go first, then metrics, then the events that came with a set. */
+function ranked({ groups, metrics }: Request): Item[] {
+  return [...new Set([...groups.filter(({ implied }) => !implied), ...metrics, ...groups])];
+}
 
-  const absent = overBudget(spare);
-  const groups = request.groups.flatMap(splitUp);
+function narrowed(request: Request, kept: readonly Item[], absent: Absence): Request {
   const without = (event: ResolvedEvent): ResolvedEvent =>
     event.absent ? event : { ...event, encodings: [], absent };
-  const planOf = (kept: readonly Item[]): Plan =>
-    plan(machine, {
-      target: request.target,
-      groups: groups.map((group) =>
-        kept.includes(group) ? group : { ...group, events: group.events.map(without) },
-      ),
-      metrics: request.metrics.map((one) =>
-        kept.includes(one) ? one : { ...one, metric: { absent, ...one.metric } },
-      ),
-    });
+  return {
+    target: request.target,
+    groups: request.groups.map((group) =>
+      kept.includes(group) ? group : { ...group, events: group.events.map(without) },
+    ),
+    metrics: request.metrics.map((one) =>
+      kept.includes(one) ? one : { ...one, metric: { absent, ...one.metric } },
+    ),
+  };
+}
 
-  const named = groups.filter(({ implied }) => !implied);
+/**
+ * Plans as much of some requests as, all together, leaves `spare` general counters free on every
+ * core. They choose by turns, so that each gets what it wants most. The rest is absent.
+ */
+export function planWithin(machine: Machine, asked: readonly Request[], spare: number): Plan[] {
+  const cores = machine.pmus.filter(({ role }) => role === "core");
+  const allFit = (plans: readonly Plan[]): boolean =>
+    cores.every((pmu) => leavesRoom(machine, pmu, plans, spare));
+  const whole = asked.map((request) => plan(machine, request));
+  if (spare === 0 || allFit(whole)) return whole;
+
+  const requests = asked.map((one) => ({ ...one, groups: one.groups.flatMap(splitUp) }));
+  const plansOf = (kept: readonly Item[]): Plan[] =>
+    requests.map((request) => plan(machine, narrowed(request, kept, overBudget(spare))));
+  const turns = requests
+    .flatMap((request) => ranked(request).map((item, rank) => ({ item, rank })))
+    .sort((a, b) => a.rank - b.rank);
   const kept: Item[] = [];
-  for (const item of new Set([...named, ...request.metrics, ...groups])) {
-    if (fits(planOf([...kept, item]))) kept.push(item);
-  }
-  return planOf(kept);
+  for (const { item } of turns) if (allFit(plansOf([...kept, item]))) kept.push(item);
+  return plansOf(kept);
 }

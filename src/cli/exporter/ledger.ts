@@ -21,8 +21,9 @@ const gapAge = {
   help: "Time since a metric or event last lost counts; a rate over a longer range is too low",
 };
 
-/** Nine digits after the point are below any counter's step, and keep the page short. */
-const tidy = (value: number): number => Number(value.toFixed(value < 1e9 ? 9 : 0));
+/** Drops the noise of floating point: a nanosecond's fractions, and a large count's. */
+const tidy = (value: number): number =>
+  Number(value.toFixed(value < 1e6 ? 9 : value < 1e12 ? 3 : 0));
 
 /** The running totals of the machine, or of one cgroup. */
 export class Ledger {

@@ -1,6 +1,8 @@
 import { sensorsFor } from "../../api/prepare.js";
 import { targetOf } from "../../api/target.js";
 import type { Plan } from "../../model/plan.js";
+import type { Request } from "../../model/request.js";
+import type { Absence } from "../../model/value.js";
 import { buildRequest, type Selection } from "../../plan/request.js";
 import type { System } from "../../sampling/system.js";
 import { loadDrivers } from "../../sources/drivers.js";
@@ -23,28 +25,39 @@ export interface Plans {
   readonly cgroups: { readonly plan: Plan; readonly search: CgroupSearch } | undefined;
 }
 
+async function requestFor(system: System, wishes: Wishes, cgroups?: string[]): Promise<Request> {
+  const { host, machine, eventPath } = system;
+  const { events, eventFiles, metrics, cpus } = wishes;
+  const target = targetOf({ cpus, cgroups }, "system", system);
+  const sensors = await sensorsFor({ events, eventFiles, metrics }, system, target);
+  return buildRequest(wishes, target, { machine, files: host.files, eventPath, sensors });
+}
+
+/** Beside the machine's own memory traffic or energy, that of a cgroup is not missed. */
+function withoutShared(plan: Plan): Plan {
+  const isPossible = (absent: Absence | undefined): boolean => absent?.reason !== "unsupported";
+  return {
+    ...plan,
+    events: plan.events.filter(({ counters }) =>
+      counters.some((index) => isPossible(plan.counters[index]?.counter.absent)),
+    ),
+    metrics: plan.metrics.filter(({ absent }) => isPossible(absent)),
+  };
+}
+
 /** The machine and a cgroup never share a counter, so both come out of one budget. */
 export async function planExport(system: System, wishes: Wishes): Promise<Plans> {
-  const { host, machine, eventPath } = system;
-  const {
-    events,
-    eventFiles,
-    metrics,
-    cpus,
-    cgroups: patterns,
-    wholeMachine,
-    spareCounters,
-  } = wishes;
-  const made: Plan[] = [];
-  const planOn = async (cgroups?: string[]): Promise<Plan> => {
-    const target = targetOf({ cpus, cgroups }, "system", system);
-    const sensors = await sensorsFor({ events, eventFiles, metrics }, system, target);
-    const context = { machine, files: host.files, eventPath, sensors };
-    made.push(planWithin(machine, buildRequest(wishes, target, context), spareCounters, made));
-    return made.at(-1) as Plan;
-  };
-  const whole = wholeMachine || !patterns ? await planOn() : undefined;
-  const cgroups = patterns && { search: cgroupSearch(host, patterns), plan: await planOn(["/"]) };
-  const drivers = await loadDrivers(machine, made[0] as Plan);
-  return { system: { ...system, drivers }, machine: whole, cgroups };
+  const { cgroups: patterns, wholeMachine, spareCounters } = wishes;
+  const search = patterns && cgroupSearch(system.host, patterns);
+  const requests: Request[] = [];
+  if (wholeMachine || !search) requests.push(await requestFor(system, wishes));
+  if (search) requests.push(await requestFor(system, wishes, ["/"]));
+  const plans = planWithin(system.machine, requests, spareCounters);
+  const drivers = await loadDrivers(system.machine, plans[0] as Plan);
+  const machine = plans.find(({ target }) => target.kind === "cpus");
+  const root = plans.find(({ target }) => target.kind === "cgroup");
+  // Where nothing at all can follow a cgroup, the failure has to name the reasons.
+  const plan = machine && root?.reads.length ? withoutShared(root) : root;
+  const cgroups = search && plan && { search, plan };
+  return { system: { ...system, drivers }, machine, cgroups };
 }
