@@ -25,8 +25,18 @@ export const commands: readonly CommandEntry[] = [
   },
   {
     name: "export",
-    summary: "Write a recording as CSV, JSON lines or a smaller recording",
+    summary: "Write a recording as CSV, Parquet, JSON lines or a smaller recording",
     load: () => import("./commands/export.js"),
+  },
+  {
+    name: "diff",
+    summary: "Compare two runs, and gate a CI job on the change",
+    load: () => import("./commands/diff.js"),
+  },
+  {
+    name: "top",
+    summary: "Watch sockets, CPUs and memory channels live",
+    load: () => import("./commands/top.js"),
   },
   {
     name: "serve",
@@ -57,5 +67,12 @@ export const commands: readonly CommandEntry[] = [
     name: "events",
     summary: "Install vendors' full lists of events and metrics",
     load: () => import("./commands/events.js"),
+  },
+  {
+    name: "completion",
+    summary: "Print a script that completes pmukit's arguments in bash or zsh",
+    load: async () => ({
+      command: (await import("./commands/completion.js")).completing(commands),
+    }),
   },
 ];

@@ -53,10 +53,20 @@ export const flags = {
   json: { help: "Print JSON" },
   csv: { help: "Print CSV" },
   html: { value: "FILE", help: "Write one page with findings and charts, which needs no network" },
-  format: { value: "FORMAT", help: "csv, jsonl, pmk, lua or tacc" },
+  format: { value: "FORMAT", help: "csv, jsonl, parquet, pmk, lua or tacc" },
   output: { short: "o", value: "FILE", help: "Write to this file" },
   overwrite: { help: "Replace the output file if it exists" },
   strict: { help: "Fail if anything asked for is missing" },
+  "fail-above": {
+    value: "NAME=N%",
+    repeatable: true,
+    help: "Fail if NAME rose by more than N percent, or is missing",
+  },
+  "fail-below": {
+    value: "NAME=N%",
+    repeatable: true,
+    help: "Fail if NAME fell by more than N percent, or is missing",
+  },
 
   listen: { value: "HOST:PORT", help: "Where to serve; default 127.0.0.1:9747" },
   "max-cgroups": { value: "N", help: "Watch at most N cgroups at once; default 100" },

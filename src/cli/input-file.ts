@@ -6,7 +6,7 @@ import { badInput } from "../errors/pmu-error.js";
 import type { Run, Window } from "../model/run.js";
 import { formatCount, formatInteger } from "../output/numbers.js";
 import type { Invocation } from "./command.js";
-import { fileSink, type Sink, stdout, warn } from "./sink.js";
+import { fileSink, type Sink, stderr, stdout, warn } from "./sink.js";
 
 /** The flags of every command that reads a recording. */
 export const inputFlags = [
@@ -57,7 +57,11 @@ export async function openInput(name: string, { flags, operands }: Invocation): 
   const whole = await openRun(path, flags);
   refuseSelfOverwrite(path, outputPath(flags));
   if (flags.html && flags.html !== "-") refuseSelfOverwrite(path, flags.html);
-  const run = await selectFromRun(whole, { events: flags.event, metrics: flags.metric });
+  // Rows that are on their way to the same terminal would be mixed up with it.
+  const streams = name === "export" && !outputPath(flags) && !fstatSync(1).isFile();
+  const watched =
+    stderr.terminal && !streams ? (await import("./progress.js")).withProgress(whole, path) : whole;
+  const run = await selectFromRun(watched, { events: flags.event, metrics: flags.metric });
   return { path, run, whole, window, condition: new Condition() };
 }
 

@@ -167,4 +167,6 @@ export interface Run {
    * source leave out frames that lie outside it; it need not. A live run can be read only once.
    */
   entries(hint?: Window): AsyncIterable<RunEntry>;
+  /** How far the latest pass over it has come, from 0 to 1, where the source can tell. */
+  shareRead?(): number;
 }

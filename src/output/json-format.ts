@@ -1,3 +1,4 @@
+import { machineFacts } from "../analysis/machine-facts.js";
 import type { Row, Summary } from "../analysis/summary.js";
 import type { RunHeader } from "../model/run.js";
 import { digitsOf } from "./digits.js";
@@ -29,7 +30,12 @@ export function createFormat(header: RunHeader): Format {
     },
     totals(totals) {
       const { complete, damage, regions } = totals;
-      const condition = members({ complete, damage: damage?.length ? damage : undefined, regions });
+      const condition = members({
+        complete,
+        damage: damage?.length ? damage : undefined,
+        machine: machineFacts(header),
+        regions,
+      });
       const values = totals.values.map((row) => `\n  ${rowJson(row)}`).join(",");
       const findings = totals.findings?.map((one) => `\n  ${JSON.stringify(one)}`).join(",");
       const last = findings === undefined ? "" : `,"findings":[${findings}\n]`;

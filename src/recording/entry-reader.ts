@@ -12,6 +12,8 @@ import { MalformedSamples } from "./varint.js";
  * mark up to there, and the ending.
  */
 export class EntryReader {
+  /** How much of the file lies before the chunk that is being read. */
+  share = 0;
   private readonly file: ChunkFile;
   private readonly json: JsonChunks;
   private readonly header: RunHeader;
@@ -44,6 +46,7 @@ export class EntryReader {
         offset = await this.file.nextHead(offset);
         continue;
       }
+      this.share = offset / this.file.size;
       offset = chunk.end;
       if (this.ending) {
         if ("HLSME".includes(chunk.type)) this.lose(chunk.offset);

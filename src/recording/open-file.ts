@@ -54,12 +54,15 @@ export async function openRecordingFile(path: string): Promise<Run> {
     await checkPreamble(file);
     const json = new (await import("./schema.js")).JsonChunks(path);
     const [header, start] = await readHeader(file, json);
+    let reader: EntryReader | undefined;
     return {
       header,
+      shareRead: () => reader?.share ?? 0,
       async *entries(hint: Window = {}): AsyncIterable<RunEntry> {
         const again = await ChunkFile.open(path);
         try {
-          yield* new EntryReader(again, json, header, hint).entries(start);
+          reader = new EntryReader(again, json, header, hint);
+          yield* reader.entries(start);
         } finally {
           await again.close();
         }

@@ -52,16 +52,27 @@ const readingsBy = (load: () => Promise<new (header: RunHeader) => RunWriter>): 
     for (const sentence of writer.caveats.sentences()) warn(sentence);
   };
 
+async function* asParquet(
+  { run, window, condition }: Input,
+  flags: FlagValues,
+): ReturnType<Exporter> {
+  const { encodeParquet } = await import("../../output/parquet.js");
+  yield* encodeParquet(run, { per: levelOption(flags), window, condition });
+}
+
 const exporters = new Map<string, Exporter>([
   ["csv", rowsAs("csv")],
   ["jsonl", rowsAs("json")],
+  ["parquet", asParquet],
   ["pmk", (input, flags) => encodeRun(excerpt(input, flags))],
   ["lua", readingsBy(async () => (await import("../../output/lua-writer.js")).LuaWriter)],
   ["tacc", readingsBy(async () => (await import("../../output/tacc-writer.js")).TaccWriter)],
 ]);
 
+export const formatNames = (): string[] => [...exporters.keys()];
+
 function chooseExporter(flags: FlagValues): Exporter {
-  const names = [...exporters.keys()];
+  const names = formatNames();
   const choices = `Give --format ${names.join(", ")}.`;
   const asked = [flags.format?.toLowerCase(), flags.csv && "csv", flags.json && "jsonl"];
   const [given, other] = new Set(asked.filter((name) => name !== undefined));
@@ -80,8 +91,8 @@ function chooseExporter(flags: FlagValues): Exporter {
       "It keeps every place; drop --per.",
     );
   }
-  if (name === "pmk" && (flags.output ?? "-") === "-" && stdout.terminal) {
-    throw badInput("A recording is not text, so it is not sent to a terminal.", "Add -o FILE.");
+  if (["pmk", "parquet"].includes(name) && (flags.output ?? "-") === "-" && stdout.terminal) {
+    throw badInput(`A ${name} file is not text, so it is not sent to a terminal.`, "Add -o FILE.");
   }
   return exporter;
 }
@@ -105,13 +116,14 @@ async function check({ path, run, window }: Input, flags: FlagValues): Promise<v
 export const command: Command = {
   operands: "FILE",
   about:
-    "csv and jsonl have the values of every interval. pmk is a smaller copy of the recording, or\n" +
-    "of part of it. lua and tacc are the files of perf_counters and TACC Stats. Without --format,\n" +
+    "csv, jsonl and parquet have the values of every interval. pmk is a smaller copy of the recording,\n" +
+    "or of part of it. lua and tacc are the files of perf_counters and TACC Stats. Without --format,\n" +
     "the ending of the name after -o decides. FILE may be another tool's, as for report.",
   flags: ["format", ...inputFlags, "json", "csv", "output", "overwrite", "strict"],
   examples: [
     ["pmukit export run.pmk --format csv --per cpu -o run.csv", "Every interval of every CPU"],
     ["pmukit export run.pmk --format jsonl -m ipc", "One metric, as a line of JSON an interval"],
+    ["pmukit export run.pmk --per channel -o run.parquet", "For DuckDB, Spark or pandas"],
     ["pmukit export run.pmk --from 1m --to 2m -o minute.pmk", "Cut out one minute"],
   ],
 

@@ -1,0 +1,132 @@
+import { checkLevel } from "../../analysis/levels.js";
+import { intervalSums } from "../../analysis/read-run.js";
+import { summarise } from "../../analysis/summarise.js";
+import type { Interval } from "../../analysis/summary.js";
+import { badInput } from "../../errors/pmu-error.js";
+import type { Level } from "../../model/place.js";
+import { openFormat } from "../../output/format.js";
+import { liveRun } from "../../sampling/live-run.js";
+import type { Session } from "../../sampling/session.js";
+import type { Command } from "../command.js";
+import { type FlagValues, selectionFlags } from "../flags.js";
+import { type Job, measuringFlags, prepareJob, runSession } from "../measuring.js";
+import { levelOption } from "../options.js";
+import { stdout } from "../sink.js";
+import { BusyTime } from "../top/busy-time.js";
+
+const usual = {
+  event: ["page-faults,context-switches,cpu-migrations"],
+  metric: [
+    "cpus-used,ipc,frequency,topdown",
+    "memory-bandwidth,memory-read-bandwidth,memory-write-bandwidth,memory-utilization",
+    "package-power,dram-power,package-temperature",
+  ],
+} satisfies FlagValues;
+
+/** One interval, at whatever level is asked for. */
+type Tick = (level: Level | undefined) => Interval;
+
+async function* ticks({ system, plan }: Job, session: Session): AsyncIterable<Tick> {
+  const { target } = plan;
+  const { counters, metrics } = session.header;
+  const used = metrics.find(({ name }) => name === "cpus-used");
+  const inputs = Object.values(used?.inputs ?? {}).flat();
+  const uncounted = used && (used.absent || inputs.some((index) => counters[index]?.absent));
+  const cpus = system.machine.cpus.filter(
+    ({ cpu }) => target.kind === "cpus" && target.cpus.includes(cpu),
+  );
+  const busy = uncounted && cpus.length > 0 ? new BusyTime(system.host.files, cpus) : undefined;
+  for await (const [sums, time] of intervalSums(liveRun(session), {})) {
+    busy?.advance();
+    yield (level) => {
+      const summary = summarise(sums, level);
+      return { ...summary, time, values: [...(busy?.rows(level) ?? []), ...summary.values] };
+    };
+  }
+}
+
+/** The levels that tell the series apart, and the one asked for. */
+function viewLevels({ open }: Session, per: Level | undefined): Level[] {
+  const places = open.layout.blocks.map(({ place }) => place);
+  const count = (level: Level): number =>
+    new Set(places.flatMap((place) => place[level] ?? [])).size;
+  const levels = [
+    count("socket") > 1 && "socket",
+    count("kind") > 1 && "kind",
+    "cpu",
+    "channel",
+    places.some(({ unit, channel }) => unit !== undefined && channel === undefined) && "unit",
+    "thread",
+    "cgroup",
+  ] as const;
+  const present = levels.flatMap((level) => (level && count(level) > 0 ? [level] : []));
+  return [...new Set([...present, ...(per ? [per] : [])])];
+}
+
+async function showLive(
+  job: Job,
+  session: Session,
+  per: Level | undefined,
+  quit: () => void,
+): Promise<void> {
+  const [{ Screen }, { Terminal }, { default: widthOf }] = await Promise.all([
+    import("../../output/top/screen.js"),
+    import("../top/terminal.js"),
+    import("string-width"),
+  ]);
+  const screen = new Screen(session.header, viewLevels(session, per), per);
+  // Nearly all that is drawn is ASCII and blocks, which need no looking up.
+  const quickWidth = (text: string): number =>
+    /^[ -~·▁-▏]*$/.test(text) ? text.length : widthOf(text);
+  const terminal = new Terminal(screen, quickWidth, quit);
+  try {
+    for await (const tick of ticks(job, session)) {
+      screen.update(tick);
+      terminal.refresh();
+    }
+  } finally {
+    terminal.close();
+  }
+}
+
+async function printRows(job: Job, session: Session, per: Level | undefined): Promise<void> {
+  const format = await openFormat("table", session.header, { colour: false });
+  stdout.write(format.opening());
+  for await (const tick of ticks(job, session)) stdout.write(await format.interval(tick(per)));
+}
+
+export const command: Command = {
+  about:
+    "Keys: tab or 1 to 9 switch the view, left and right choose a value, s sorts by it, up and down\n" +
+    "scroll, p pauses and q quits. Into a pipe it prints plain rows, split as --per says.",
+  flags: [...measuringFlags, "per"],
+  examples: [
+    ["pmukit top", "The whole machine, every second"],
+    ["pmukit top -p 812 --per thread", "The threads of one process"],
+    ["pmukit top --simulate demo", "See what it shows on a two-socket server"],
+  ],
+
+  async run({ flags }) {
+    const per = levelOption(flags);
+    if (per === "region") {
+      throw badInput(
+        "top runs no command, so it has no regions.",
+        "Use `pmukit stat --per region`.",
+      );
+    }
+    const chosen = selectionFlags.some((name) => flags[name]) ? flags : { ...flags, ...usual };
+    const planned = await prepareJob({ flags: chosen, operands: [] }, flags.interval ?? "1s");
+    const live = stdout.terminal && process.env.TERM !== "dumb";
+    const stop = new AbortController();
+    const quit = (): void => stop.abort();
+    planned.options.signal?.addEventListener("abort", quit);
+    const job = {
+      ...planned,
+      options: { ...planned.options, signal: stop.signal, realTime: live },
+    };
+    return runSession(job, (session) => {
+      checkLevel(session.open.layout, per);
+      return live ? showLive(job, session, per, quit) : printRows(job, session, per);
+    });
+  },
+};

@@ -1,0 +1,70 @@
+// What a shell needs to know of the command line, worked out from the tables that parse it.
+import { allLevels } from "../../analysis/levels.js";
+import type { Listing } from "../../plan/listing.js";
+import type { CommandEntry } from "../commands.js";
+import { type Flag, type FlagName, flags } from "../flags.js";
+
+async function listing(): Promise<Listing> {
+  return (await import("../../api/list-events.js")).listEvents();
+}
+
+/** The flags whose values have names, which the shell asks us for as they are needed. */
+export const valueLists = new Map<FlagName, () => Promise<readonly string[]>>([
+  ["event", async () => (await listing()).events.map(({ name }) => name)],
+  ["metric", async () => (await listing()).metrics.flatMap(({ name, sets }) => [name, ...sets])],
+  ["per", async () => allLevels()],
+  ["format", async () => (await import("../commands/export.js")).formatNames()],
+  [
+    "simulate",
+    async () => (await import("../../simulator/names.js")).machines.map(({ name }) => name),
+  ],
+]);
+
+export interface FlagGrammar extends Flag {
+  readonly name: FlagName;
+  /** Such as `-e` and `--event`. */
+  readonly spellings: readonly string[];
+  /** What its value is chosen from. Absent if it takes none. */
+  readonly takes?: "names" | "files" | "folders" | "anything";
+}
+
+export interface CommandGrammar {
+  readonly name: string;
+  readonly summary: string;
+  readonly flags: readonly FlagGrammar[];
+  /** The words that can be its first operand, or the kind of thing that its operands are. */
+  readonly operands: readonly string[] | "command" | "files";
+}
+
+function flagGrammar(name: FlagName): FlagGrammar {
+  const flag: Flag = flags[name];
+  const spellings = [...(flag.short ? [`-${flag.short}`] : []), `--${name}`];
+  if (!flag.value) return { ...flag, name, spellings };
+  const paths = /^(FILE|OUT)/.test(flag.value)
+    ? "files"
+    : flag.value === "DIR"
+      ? "folders"
+      : undefined;
+  return {
+    ...flag,
+    name,
+    spellings,
+    takes: valueLists.has(name) ? "names" : (paths ?? "anything"),
+  };
+}
+
+/** A usage line has keywords in lower case, as in `bash|zsh`, and what may be left out in brackets. */
+function operandsIn(usage = ""): CommandGrammar["operands"] {
+  const keywords = /^[a-z|]+/.exec(usage)?.[0].split("|");
+  return keywords ?? (/^[A-Z]/.test(usage) ? "files" : []);
+}
+
+export function grammar(commands: readonly CommandEntry[]): Promise<CommandGrammar[]> {
+  return Promise.all(
+    commands.map(async ({ name, summary, load }) => {
+      const { command } = await load();
+      const operands = command.runsCommand ? "command" : operandsIn(command.operands);
+      return { name, summary, flags: command.flags.map(flagGrammar), operands };
+    }),
+  );
+}

@@ -1,0 +1,102 @@
+// Reads back what `stat --json` and `report --json` print.
+import { closeSync, openSync, readSync, statSync } from "node:fs";
+import type { GenericSchema } from "valibot";
+import type { Side } from "../analysis/comparison.js";
+import { fileError } from "../errors/file-error.js";
+import { PmuError } from "../errors/pmu-error.js";
+import { metricSets } from "../metrics/metric-sets.js";
+
+const mostBytes = 16 * 2 ** 20;
+
+function readUpTo(path: string, bytes: number): Buffer {
+  const buffer = Buffer.allocUnsafe(bytes);
+  let fd: number | undefined;
+  try {
+    fd = openSync(path, "r");
+    let filled = 0;
+    for (let got = 1; got > 0 && filled < bytes; filled += got) {
+      got = readSync(fd, buffer, filled, bytes - filled, null);
+    }
+    return buffer.subarray(0, filled);
+  } catch (error) {
+    throw fileError("read", path, error);
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+/** PowerShell redirects into UTF-16. */
+const textOf = (bytes: Buffer): string =>
+  bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8").trim();
+
+/** A pipe can be read only once, and no recording comes through one. */
+export function holdsJson(path: string): boolean {
+  try {
+    if (statSync(path).isFIFO()) return true;
+  } catch {
+    return false;
+  }
+  return /\.json$/i.test(path) || textOf(readUpTo(path, 256)).startsWith("{");
+}
+
+function totalsSchema(v: typeof import("valibot")): GenericSchema<unknown, Omit<Side, "path">> {
+  const number = v.pipe(v.number(), v.finite());
+  const [text, name] = [v.optional(v.string()), v.nullable(v.string())];
+  const spread = v.optional(
+    v.object({ runs: number, stddev: v.nullable(number), min: number, max: number }),
+  );
+  const value = v.object({
+    name: v.string(),
+    where: v.record(v.string(), v.union([v.string(), number])),
+    value: v.nullable(number),
+    unit: v.string(),
+    status: v.picklist(["exact", "estimated", "partial", "suspect", "missing"]),
+    coverage: v.optional(number),
+    reason: text,
+    detail: text,
+    spread,
+  });
+  return v.object({
+    schema: v.literal(1),
+    simulated: v.boolean(),
+    complete: v.boolean(),
+    machine: v.optional(v.object({ cpuKey: name, modelName: name, cpus: number, kernel: text })),
+    seconds: number,
+    spread,
+    values: v.array(value),
+  }) as GenericSchema<unknown, Omit<Side, "path">>;
+}
+
+/** JSON does not say which values people see as percentages, but the portable names do. */
+function isShare(name: string): boolean {
+  const metrics = Object.values(metricSets).flatMap((set) => Object.entries(set.metrics));
+  return metrics.some(([known, heading]) => known === name && "share" in heading);
+}
+
+export async function readSavedTotals(path: string): Promise<Side> {
+  const refusal = (problem: string): PmuError =>
+    new PmuError("bad-file", {
+      message: `Cannot read ${path}: ${problem}.`,
+      remedy: "Give a recording, or totals saved by `pmukit stat --json -o FILE`, without -I.",
+    });
+  const bytes = readUpTo(path, mostBytes + 1);
+  if (bytes.length > mostBytes) throw refusal("it is larger than 16 MiB");
+  const json = textOf(bytes);
+  if (json === "") throw refusal("it is empty");
+  if (/^\{[^[]*"time":/.test(json)) throw refusal("it holds intervals, not totals");
+  let content: unknown;
+  try {
+    content = JSON.parse(json);
+  } catch {
+    throw refusal("it is not one JSON object");
+  }
+  const v = await import("valibot");
+  const result = v.safeParse(totalsSchema(v), content, { abortEarly: true });
+  if (!result.success)
+    throw refusal(`it has no valid "${v.getDotPath(result.issues[0]) ?? "content"}"`);
+  const shares = new Set(
+    [...new Set(result.output.values.map(({ name }) => name))].filter(isShare),
+  );
+  const values = result.output.values.map((row) => ({ ...row, share: shares.has(row.name) }));
+  return { ...result.output, values, path };
+}
