@@ -198,3 +198,16 @@ export function ioPorts(instances: number): UnitEvents {
     },
   };
 }
+
+/** The I/O stacks' requests to write and read memory, on whatever ports. A count is 4 bytes. */
+export function ioRequests(instances: number): UnitEvents {
+  return {
+    instances,
+    clockHz: 5e8,
+    selectorBits: 16,
+    events: {
+      0x183: (socket) => socket.phase.inboundBytes / 4,
+      0x483: (socket) => socket.phase.outboundBytes / 4,
+    },
+  };
+}

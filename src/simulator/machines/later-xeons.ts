@@ -2,6 +2,7 @@ import { type Blueprint, intelCpuinfo } from "../blueprint.js";
 import {
   cachingAgents,
   coveEvents,
+  ioRequests,
   memoryChannels,
   socketLinks,
 } from "../counting/intel-events.js";
@@ -62,6 +63,7 @@ export function iceLakeSp(): Blueprint {
             0x31: () => 0,
           },
         },
+        iio: ioRequests(6),
         upi: socketLinks(3),
       },
     }),
@@ -110,6 +112,7 @@ export function sapphireRapids(): Blueprint {
       units: {
         cha: cachingAgents(cores, 0x01),
         imc: memoryChannels(8, codes),
+        iio: ioRequests(6),
         upi: socketLinks(4),
       },
     }),
