@@ -54,4 +54,5 @@ void block_read(const struct block *block, struct pass pass, uint64_t *words) {
 
 void block_keep_up(const struct block *block, struct pass pass) {
   if (block->fields) fields_keep_up(block, pass);
+  else if (block->wraps) group_read(block, (uint64_t[WORD_HEAD + MAX_BLOCK_VALUES]){0});
 }

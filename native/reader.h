@@ -27,6 +27,7 @@ struct block {
   uint32_t values;
   int cpu;    /* where its sampler thread runs, or -1 for anywhere */
   bool timed; /* it has enabled and running times */
+  bool wraps; /* the group must be read between samples, or the kernel misses a wrap */
   struct user_pages *pages; /* set when it can be read without a system call */
   struct fields *fields;
 };

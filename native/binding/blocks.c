@@ -42,6 +42,7 @@ static void block_parse(struct cursor *cursor, struct block *block) {
   head.turn = next(cursor, 0, head.turns - 1);
   head.count = (size_t)next(cursor, 0, (cursor->end - cursor->at) / FIELD_COLUMNS);
   block->timed = head.count == 0 || head.turns > 1;
+  block->wraps = head.wrap_ns > 0;
   if (head.count == 0) return;
 
   if (head.count < block->values) call_refuse(cursor->call, "a value has no field");

@@ -8,14 +8,16 @@ import { applySuffixes, isSuffix } from "./suffixes.js";
 import { findTracepoint } from "./tracepoints.js";
 import { combineUmasks } from "./umask-lists.js";
 
-/** `r1a8`, or `r0x1a8`: the value of `config` in hex. */
-export function rawCode(text: string): bigint | undefined {
+/** `r1a8`, or `r0x1a8`: the value of `config` in hex. A PMU's own `read` is not code 0xead. */
+export function rawCode(text: string, sets: readonly PmuSet[] = []): bigint | undefined {
   const digits = /^r(?:0x)?([0-9a-f]+)$/i.exec(text)?.[1];
-  return digits === undefined ? undefined : parseRegisterValue(`0x${digits}`);
+  if (digits === undefined || sets.some(([pmu]) => Object.hasOwn(pmu.aliases, text.toLowerCase())))
+    return undefined;
+  return parseRegisterValue(`0x${digits}`);
 }
 
 function findRaw(scope: Scope, text: string, only?: readonly PmuSet[]): Found | undefined {
-  const config = rawCode(text);
+  const config = rawCode(text, only);
   if (config === undefined) return undefined;
   const drafts = (only ?? corePmus(scope.machine)).map((pmus) => newDraft(pmus, {}, config));
   return drafts.length > 0 ? { drafts } : absent(missingPmu(scope.machine, "cpu"));

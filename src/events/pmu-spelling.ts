@@ -29,7 +29,7 @@ function applyTerms(draft: Draft, terms: readonly Term[]): void {
 /** Whether an item between the slashes is an event's name rather than a field. */
 function isName({ key, value }: Term, sets: readonly PmuSet[]): boolean {
   if (value !== undefined) return key.includes(":");
-  return rawCode(key) === undefined && !sets.some(([pmu]) => formatOf(pmu, key));
+  return rawCode(key, sets) === undefined && !sets.some(([pmu]) => formatOf(pmu, key));
 }
 
 function fromTerms(scope: Scope, sets: readonly PmuSet[], terms: Term[]): Found | undefined {

@@ -6,6 +6,8 @@ export interface NativeGroup extends Address {
   readonly values: number;
   /** The descriptor of each member, if the opening thread may read them without a system call. */
   readonly ownMembers?: readonly number[];
+  /** As for fields. Only a read makes the kernel look at a counter that wraps this soon. */
+  readonly wrapNs?: number | undefined;
 }
 
 /** Registers or sysfs files that are read one after another. One that fails fails them all. */
@@ -38,7 +40,17 @@ function fieldRow(
 }
 
 function rowsOf(block: NativeBlock): Row {
-  if (!("fields" in block)) return [block.fd, block.offset, block.values, block.lane, 0, 1, 0, 0];
+  if (!("fields" in block))
+    return [
+      block.fd,
+      block.offset,
+      block.values,
+      block.lane,
+      Math.floor(block.wrapNs ?? 0),
+      1,
+      0,
+      0,
+    ];
   const { fields, guards = [], lane, wrapNs = 0, rotation = { turn: 0, of: 1 } } = block;
   return [
     ...[-1, -1, fields.length, lane, Math.min(Math.floor(wrapNs), longestWrapNs)],

@@ -53,7 +53,7 @@ const wishes: readonly Wishes[] = [
   },
   {
     names: [
-      ...["memory-latency", "remote-memory-share", "l3-mpki", ...membersOf("topdown")],
+      ...["memory-latency", "l3-mpki", "remote-memory-share", ...membersOf("topdown")],
       ...["branch-miss-rate", "l2-mpki", "l1-mpki", "tlb-mpki", ...membersOf("flops")],
       ...["UNC_P_FREQ_MAX_LIMIT_THERMAL_CYCLES", "UNC_P_FREQ_MAX_POWER_CYCLES"],
       ...["cstate_core/c6-residency/", "cstate_pkg/c6-residency/", "energy-cores", "energy-psys"],

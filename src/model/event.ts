@@ -54,6 +54,8 @@ export interface Encoding {
    * general counter although a fixed one would do, and leaves an unset filter at 0.
    */
   readonly verbatim?: boolean;
+  /** The hardware counter can wrap in this time, which is less than the kernel leaves it unread. */
+  readonly wrapNs?: number | undefined;
   /** Set for a register or sysfs file that is simply read. It is on no PMU and in no group. */
   readonly wiring?: Wiring;
 }

@@ -3,6 +3,7 @@ import type { Encoding, ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
 import type { Request } from "../model/request.js";
 import type { Absence } from "../model/value.js";
+import type { Wiring } from "../model/wiring.js";
 import { conflictOf } from "./fit.js";
 import { type Pool, poolFinder } from "./pool.js";
 import { type Site, sitesOf } from "./reads.js";
@@ -61,10 +62,14 @@ export function supplyOf(machine: Machine, request: Request): Supply {
 
 /** Equal for encodings that the kernel cannot tell apart. */
 export function attrKey(encoding: Encoding): string {
-  if (encoding.wiring) return `${encoding.wiring.origin} ${encoding.wiring.scale}`;
+  if (encoding.wiring) return wiringKey(encoding.wiring);
   const { pmus, type, config, config1, config2, config3 = 0n, modifiers } = encoding;
   const flags = Object.entries(modifiers).filter(([, value]) => value);
   return `${pmus} ${type} ${config} ${config1} ${config2} ${config3} ${flags.sort()}`;
+}
+
+function wiringKey({ origin, taps: [tap] }: Wiring): string {
+  return `${origin} ${JSON.stringify(tap?.outlet)} ${tap?.shift} ${tap?.bits} ${tap?.ceiling}`;
 }
 
 function wantOf(event: ResolvedEvent, encoding: Encoding, pool: Pool): Want {

@@ -7,7 +7,7 @@ const turnNs = 100e6;
 
 /**
  * Between samples, reads narrow counters often enough never to miss a wrap, and lets groups that
- * share counters take turns. Perf events need neither. Returns how to end it.
+ * share counters take turns. Most perf events need neither. Returns how to end it.
  */
 export function startUpkeep(
   open: OpenCounters,
@@ -15,10 +15,10 @@ export function startUpkeep(
   reader: KeepsUp,
   intervalNs = Infinity,
 ): () => void {
-  const blocks = open.blocks.filter((block) => "fields" in block);
+  const { blocks } = open;
   const pollNs =
     blocks.reduce((least, { wrapNs }) => Math.min(least, wrapNs || Infinity), Infinity) / 3;
-  if (!blocks.some(({ rotation }) => (rotation?.of ?? 1) > 1)) {
+  if (!blocks.some((block) => "fields" in block && (block.rotation?.of ?? 1) > 1)) {
     if (intervalNs <= pollNs) return () => {};
     return timeline.every(pollNs, (timeNs) => reader.keepUp(0, timeNs));
   }

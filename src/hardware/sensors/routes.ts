@@ -8,6 +8,8 @@ export interface EventRoute {
   readonly events: readonly string[];
   /** What a count is worth. Default: what the kernel says, to which nothing is ever added. */
   readonly scale?: number;
+  /** The counter can wrap in this time, and Linux looks at it only once a minute. */
+  readonly wrapNs?: number;
 }
 
 export interface MsrRoute {
@@ -75,6 +77,8 @@ const fromSapphireRapids = /^GenuineIntel-6-(8F|CF|AD|AE)\b/;
 
 /** More than any package or its memory draws. */
 export const topWatts = 1000;
+/** More than a PCIe 4 port with 16 lanes moves in a second. */
+export const topPortBytes = 40e9;
 
 const event = (spelling: string, cpus?: RegExp, scale?: number): Route => ({
   via: "events",
@@ -110,9 +114,11 @@ const portEvents = (direction: string, ports: number): string[] =>
 
 function skylakePorts(direction: string, first: number): Route[] {
   const stacks = Array.from({ length: 6 }, (_, stack) => first + 0x10 * stack);
+  const [cpus, bits, scale] = [skylakeSp, 36, 4];
+  const wrapNs = ((2 ** bits * scale) / topPortBytes) * 1e9;
   return [
-    { via: "events", cpus: skylakeSp, events: portEvents(direction, 4), scale: 4 },
-    { via: "ports", cpus: skylakeSp, stacks, ports: 4, bits: 36, scale: 4 },
+    { via: "events", cpus, events: portEvents(direction, 4), scale, wrapNs },
+    { via: "ports", cpus, stacks, ports: 4, bits, scale },
   ];
 }
 

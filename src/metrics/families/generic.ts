@@ -33,14 +33,6 @@ export const generic: readonly FormulaTable[] = [
     },
   },
   {
-    recorded: true,
-    scope: "cpus",
-    metrics: {
-      "cpus-used": "mperf / tsc * source_count(tsc)",
-      frequency: "aperf / mperf * tsc / source_count(tsc) / _nanoseconds",
-    },
-  },
-  {
     cpus: /^GenuineIntel-/,
     scope: "cpus",
     metrics: {

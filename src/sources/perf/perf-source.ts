@@ -80,6 +80,7 @@ export function openPerfEvents(system: System, plan: Plan, commandPid?: number):
       native: {
         ...perf.address(leaderOf(group)),
         values: group.handles.length,
+        wrapNs: group.counters.map((index) => plan.counters[index]?.encoding?.wrapNs).find(Boolean),
         ...(canReadDirectly(plan, group) && { ownMembers: [...group.handles] }),
       },
     })),

@@ -59,7 +59,7 @@ function sourceOf(wired: Wiring[] | Absence): Source | Absence {
   return { encodings, scale: wired[0]?.scale ?? 1 };
 }
 
-function fromEvents({ events, scale }: EventRoute, lookUp: LookUp): Source | Absence {
+function fromEvents({ events, scale, wrapNs }: EventRoute, lookUp: LookUp): Source | Absence {
   const found: ResolvedEvent[] = [];
   for (const spelling of events) {
     try {
@@ -72,7 +72,10 @@ function fromEvents({ events, scale }: EventRoute, lookUp: LookUp): Source | Abs
       return unsupported(`the kernel does not take ${spelling}`);
     }
   }
-  return { encodings: found.flatMap((one) => one.encodings), scale: scale ?? found[0]?.scale ?? 1 };
+  return {
+    encodings: found.flatMap((one) => one.encodings).map((one) => ({ ...one, wrapNs })),
+    scale: scale ?? found[0]?.scale ?? 1,
+  };
 }
 
 /** Why the kernel would not count an event on a watched CPU. */
@@ -118,7 +121,9 @@ const unknownOn = ({ cpuKey, arch }: Machine): Absence =>
 /** Why no source has it. A refusal comes first, since its remedy is known to help. */
 function whyNone(failures: readonly Absence[], machine: Machine): Absence {
   const [only = unknownOn(machine), second] = failures;
-  if (!second) return only;
+  // One unit's absence from a machine that has counters is not the lack of a PMU.
+  const isMisnamed = only.reason === "no-pmu" && machine.pmus.some(({ role }) => role === "core");
+  if (!second) return isMisnamed ? { ...only, reason: "unsupported" } : only;
   const refusal = failures.find(({ reason }) => reason === "not-permitted");
   const remedy = (refusal ?? failures.findLast((failure) => failure.remedy))?.remedy;
   return {

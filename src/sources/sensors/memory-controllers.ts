@@ -2,7 +2,8 @@ import type { ControllerRoute } from "../../hardware/sensors/routes.js";
 import type { Place } from "../../model/place.js";
 import type { Absence } from "../../model/value.js";
 import type { Gap, Wiring } from "../../model/wiring.js";
-import { findFunctions, pciFolder, placeOfDevice } from "./device-place.js";
+import { pciFunctions } from "../direct/pci-sockets.js";
+import { findFunctions } from "./device-place.js";
 import { wrapAt } from "./msr-sensors.js";
 import { hex, readRegister } from "./reading.js";
 import { type Finding, isWatched, type Survey, wire, withEverySocket } from "./survey.js";
@@ -10,6 +11,7 @@ import { type Finding, isWatched, type Survey, wire, withEverySocket } from "./s
 /** Where Ice Lake-SP keeps its controllers' addresses. Source: Linux intel/uncore_snbep.c. */
 const iceLake = {
   deviceId: 0x3451,
+  ubox: { id: 0x3450, nodeId: 0xc0, nodeMap: 0xd4, bus: "last" },
   upper: { at: 0xd0, mask: 0x1fff_ffffn, shift: 23n },
   lower: { at: 0xd8, mask: 0x7ffn, shift: 12n },
   controllers: 4,
@@ -82,13 +84,24 @@ function tapController(
   return { place, outlet, bits, scale: route.scale, wrap: wrapAt(1n << BigInt(bits), topRate) };
 }
 
+/** The UBox knows each bus's socket, where sysfs may say -1. */
+function socketsOfFunctions(survey: Survey): Map<string, number> {
+  const functions = pciFunctions(survey.host.files, iceLake.ubox, (register) => {
+    const value = readRegister(survey, register);
+    return typeof value === "bigint" ? value : undefined;
+  });
+  return new Map(functions.map(({ device, socket }) => [device, socket]));
+}
+
 /** One free-running counter of every memory controller. */
 export function wireControllers(survey: Survey, route: ControllerRoute): Wiring[] | Absence {
   if (!survey.direct) return needsDirectAccess;
+  const sockets = socketsOfFunctions(survey);
   const found = findFunctions(survey, 0x8086, iceLake.deviceId)
     .flatMap((device) => {
-      const socket = placeOfDevice(survey, `${pciFolder}/${device}`);
-      return isWatched(survey, socket) ? controllersOf(survey, device, socket) : [];
+      const socket = sockets.get(device);
+      const place = socket === undefined ? {} : { socket };
+      return isWatched(survey, place) ? controllersOf(survey, device, place) : [];
     })
     .map((one) => ("base" in one ? tapController(survey, route, one) : one));
   const origin = `offset ${hex(route.offset)} of each memory controller`;

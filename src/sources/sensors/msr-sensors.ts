@@ -1,4 +1,4 @@
-import type { MsrRoute, PortRoute } from "../../hardware/sensors/routes.js";
+import { type MsrRoute, type PortRoute, topPortBytes } from "../../hardware/sensors/routes.js";
 import type { Absence } from "../../model/value.js";
 import type { Tap, Wiring } from "../../model/wiring.js";
 import { hex, readRegister } from "./reading.js";
@@ -11,9 +11,6 @@ import {
   unsupported,
   wire,
 } from "./survey.js";
-
-/** More than a PCIe 4 port with 16 lanes moves in a second. */
-const topPortBytes = 40e9;
 
 /** Energy steps differ, but none is left unread for over a minute, a third of this. */
 const longestWrapNs = 180e9;
