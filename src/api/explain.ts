@@ -33,7 +33,7 @@ export function explainFor(
   return inspect(options, async ({ label, context: found, probe, direct, sensorsFor }) => {
     const { machine } = found;
     const target = targetOf(options, otherwise, found);
-    const lookup = { ...found, sensors: sensorsFor(target) };
+    const lookup = { ...found, sensors: sensorsFor(target), direct };
     const context = { ...lookup, resolver: createResolver(lookup) };
     const { events = [], metrics = [], eventFiles, names = [] } = options;
     const named = sortNames(names, target, context);

@@ -44,6 +44,7 @@ export async function prepare(
       files: host.files,
       eventPath,
       sensors,
+      direct,
     });
     const planned = plan(machine, request);
     const drivers = new Map([...(system.drivers ?? []), ...(await loadDrivers(machine, planned))]);

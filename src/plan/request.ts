@@ -6,7 +6,7 @@ import { bindMetrics, type MetricContext } from "../metrics/bind.js";
 import type { Machine } from "../model/machine.js";
 import type { EventGroup, Request, Target } from "../model/request.js";
 import type { SystemFiles } from "../model/system-files.js";
-import { withWholeNode } from "./whole-node.js";
+import { type Occupancy, withWholeNode } from "./whole-node.js";
 
 /** What to count, as the user wrote it. Each entry is one `-e`, `--event-file` or `-m`. */
 export interface Selection {
@@ -23,6 +23,8 @@ export interface RequestContext {
   /** The folder of the vendors' lists. */
   readonly eventPath?: string;
   readonly sensors?: Sensors | undefined;
+  /** Under direct access, what tells of counters that other programs hold. */
+  readonly direct?: Occupancy | undefined;
   /** One that has already read this machine's lists. Default: a new one. */
   readonly resolver?: EventResolver;
 }
@@ -57,7 +59,7 @@ export function buildRequest(
     })),
     target,
   };
-  return bound.wholeNode ? withWholeNode(request, binding) : request;
+  return bound.wholeNode ? withWholeNode(request, binding, context.direct) : request;
 }
 
 /** What metrics are made concrete for, given a target. */

@@ -4,9 +4,11 @@ import { nodeWishes } from "../metrics/node-set.js";
 import { bindPortable } from "../metrics/portable.js";
 import type { ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
+import type { Plan } from "../model/plan.js";
 import type { Request, RequestedMetric } from "../model/request.js";
 import { constraintsOf, coverageOf } from "./coverage.js";
 import { Grouping } from "./grouping.js";
+import { plan } from "./plan.js";
 import { tidy } from "./tidy.js";
 import { supplyOf } from "./want.js";
 
@@ -48,8 +50,16 @@ function additionOf(name: string, context: MetricContext): Addition {
   return { events: event ? [event] : [], metrics: metrics ?? [] };
 }
 
-/** Adds all that the machine can count beside a request, without any counter taking turns for it. */
-export function withWholeNode(asked: Request, context: MetricContext): Request {
+/** Tells of counters that other programs hold. */
+export interface Occupancy {
+  hasRoomFor(plan: Plan): boolean;
+}
+
+function filled(
+  asked: Request,
+  context: MetricContext,
+  hasRoom: (request: Request) => boolean,
+): Request {
   const { machine } = context;
   const supply = supplyOf(machine, asked);
   const isCountable = (event: ResolvedEvent): boolean => Array.isArray(supply.wantsOf(event));
@@ -70,7 +80,17 @@ export function withWholeNode(asked: Request, context: MetricContext): Request {
       groups: [...request.groups, { events, together: false, implied: true }],
       metrics: [...request.metrics, ...metrics],
     };
-    if (!needed.some(takesCounter) || overload(machine, larger) <= bearable) request = larger;
+    const fits = (): boolean => overload(machine, larger) <= bearable && hasRoom(larger);
+    if (!needed.some(takesCounter) || fits()) request = larger;
   }
   return request;
+}
+
+/** Adds all that the machine can count beside a request, without any counter taking turns for it. */
+export function withWholeNode(asked: Request, context: MetricContext, others?: Occupancy): Request {
+  const hasRoom = (request: Request): boolean =>
+    others?.hasRoomFor(plan(context.machine, request)) ?? true;
+  // Asking the registers about every step is slow, and seldom needed.
+  const whole = filled(asked, context, () => true);
+  return hasRoom(whole) ? whole : filled(asked, context, hasRoom);
 }

@@ -7,7 +7,8 @@ import { scratch } from "../support/scratch.js";
 import { across, bareMachine, setMsrs } from "./support.js";
 
 it.each([
-  [0x55, 0x64f, 0x0402_0400n, ["power-limit-1", "thermal-logged", "power-limit-1-logged"]],
+  [0x8e, 0x64f, 0x0402_0400n, ["power-limit-1", "thermal-logged", "power-limit-1-logged"]],
+  [0x55, 0x64f, 0x0080_2004n, ["power-budget", "below-base", "bit-23"]],
   [0x3f, 0x690, 0x0404n, ["power-budget", "multi-core-turbo"]],
   [0x3c, 0x690, 0x0404n, ["bit-2", "power-limit-1"]],
 ])("model %d has its own limit register and words", async (model, address, bits, flags) => {
@@ -18,7 +19,7 @@ it.each([
 });
 
 it("joins the flags of sockets, and does not add them", async () => {
-  const root = bareMachine({ sockets: 2 });
+  const root = bareMachine({ sockets: 2, model: 0x8e });
   setMsrs(root, 0, { 0x64f: 0x8000_0402n });
   setMsrs(root, 1, { 0x64f: 0x8000_0403n });
   const counts = await across({ root, events: ["core-limit-reasons"] });
@@ -38,11 +39,9 @@ describe("a power limit that holds for part of a recording", () => {
   });
 
   it("is in the totals of each format", () => {
-    expect(pmukit(["report", output]).stdout).toMatch(
-      /0x4000400 +power-limit-1, power-limit-1-logged/,
-    );
+    expect(pmukit(["report", output]).stdout).toMatch(/0x40004 +power-budget, power-budget-logged/);
     expect(JSON.parse(pmukit(["report", output, "--json"]).stdout).values).toMatchObject([
-      { value: 0x4000400, bits: "0x4000400", flags: ["power-limit-1", "power-limit-1-logged"] },
+      { value: 0x40004, bits: "0x40004", flags: ["power-budget", "power-budget-logged"] },
     ]);
   });
 
@@ -50,8 +49,8 @@ describe("a power limit that holds for part of a recording", () => {
     const rows: any[] = parse(pmukit(["export", output, "--format", "csv"]).stdout, {
       columns: true,
     });
-    expect(rows[0].flags).toBe("power-limit-1 power-limit-1-logged");
-    expect(rows.at(-1).flags).toBe("power-limit-1-logged");
+    expect(rows[0].flags).toBe("power-budget power-budget-logged");
+    expect(rows.at(-1).flags).toBe("power-budget-logged");
   });
 });
 

@@ -1,5 +1,9 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { createResolver } from "../../src/events/resolver.js";
+import { realHost } from "../../src/host/real-host.js";
+import { readMachine } from "../../src/machine/read-machine.js";
+import { SensorFinder } from "../../src/sources/sensors/find-sensors.js";
 import { describeWith, shared, sharedData } from "../support/needs.js";
 import { across, bareMachine, put, setMsrs, setRegisters, simulated, valuesBy } from "./support.js";
 
@@ -97,7 +101,30 @@ describe("a memory-mapped register", () => {
     expect(valuesBy(counts, "socket", "lines")).toEqual(bytes);
   });
 
-  it("is refused outside it, without being touched", async () => {
+  it("must lie in memory that the kernel says its device has", () => {
+    const { root, setConfig } = withDevice(
+      "0x0000000000002000 0x0000000000002fff 0x0000000000040101\n" +
+        "0x0000000000001000 0x0000000000001fff 0x0000000000040200",
+    );
+    setConfig({ 0x10: 0x1004n });
+    setRegisters(root, "dev/mem", { 0x1ff8: 0n, 0x2000: 0n });
+    const host = realHost(root);
+    onTestFinished(() => host.close());
+    const machine = readMachine(host);
+    const sensors = new SensorFinder({ host, machine, direct: {} });
+    // Bits 31:4 of the first base address register stay where they are.
+    const at = (offset: string) => () =>
+      createResolver({ machine, sensors }).resolve(
+        `mmio/vendor=0x15b3,config=0x1017,config1=${offset},config3=0x041c040010/`,
+      );
+    expect(at("0xffc")().encodings[0]!.wiring!.taps).toMatchObject([
+      { outlet: { address: 0x1ffc } },
+    ]);
+    // The range that follows is one of I/O ports.
+    expect(at("0x1000")).toThrow("0x2000 is no aligned address inside device 0000:17:00.0");
+  });
+
+  it("is refused outside a controller, without being touched", async () => {
     const { host, count } = await simulated("icx+bare");
     const read = vi.spyOn(host.devices, "read");
     await expect(count({ access: "direct", events: [controller("0x4000")] })).rejects.toThrow(

@@ -1,5 +1,7 @@
 import { describe, expect, it, vi } from "vitest";
 import { explain } from "../../src/api/explain.js";
+import { prepare } from "../../src/api/prepare.js";
+import { openPlan } from "../../src/sources/open-counters.js";
 import { across, bareMachine, setMsrs, simulated, valuesBy } from "./support.js";
 
 async function sourceOf(name: string, simulate: any) {
@@ -91,6 +93,18 @@ it("follows the 36-bit counters of I/O ports across their wrap", async () => {
   faults.nearWrap(1000n);
   const after = (await count({ events: ["io-write-bytes"] })).get("io-write-bytes");
   expect(after).toMatchObject({ value: before, status: "exact" });
+});
+
+it("makes the kernel look at those counters before a full port can wrap them", async () => {
+  const { machine } = await simulated("skx16");
+  const { system, plan } = await prepare(
+    { simulate: machine, events: ["io-read-bytes"] },
+    "system",
+  );
+  const open = openPlan(system, plan);
+  open.close();
+  // 2^36 words of 4 bytes take 17 s at 16 GB/s.
+  expect(open.blocks.map(({ wrapNs }) => wrapNs! < 17e9)).toEqual(Array(12).fill(true));
 });
 
 describe("Ice Lake-SP's free-running memory counters", () => {

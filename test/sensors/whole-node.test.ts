@@ -127,6 +127,16 @@ describe("nothing in the node set takes turns", () => {
     },
   );
 
+  it("or touches a counter that another program holds", async () => {
+    const { faults, count } = await simulated("skx16+busy");
+    const before = faults.controls();
+    const counts = await count({ metrics: ["node"], access: "direct" }, "100ms");
+    expect([...counts].filter(({ status }) => status !== "exact")).toEqual([]);
+    expect(counts.get("INST_RETIRED.ANY_P:k").value).toBeGreaterThan(0);
+    expect(() => counts.get("CPU_CLK_UNHALTED.REF_XCLK_ANY")).toThrow("not among the events");
+    expect(faults.controls()).toEqual(before);
+  });
+
   it("beside what the user asks for, which comes first", async () => {
     const { groups } = await explain({ simulate: "skx16", metrics: ["node", "flops-dp"] });
     expect(groups.filter(({ coverage }) => coverage !== 1)).toEqual([]);

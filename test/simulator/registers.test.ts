@@ -283,9 +283,9 @@ describe("demo's two faces", () => {
       msr: 100 - Number((read(msr(0x1b1)) >> 16n) & 0x7fn),
       reasons: read(msr(0x64f)),
     });
-    expect(state()).toEqual({ hwmon: 71, msr: 71, reasons: 0x4000400n });
+    expect(state()).toEqual({ hwmon: 71, msr: 71, reasons: 0x40004n });
     run(3.5);
-    expect(state()).toEqual({ hwmon: 38, msr: 38, reasons: 0x4000000n });
+    expect(state()).toEqual({ hwmon: 38, msr: 38, reasons: 0x40000n });
   });
 });
 

@@ -33,8 +33,19 @@ const haswellServers = /^GenuineIntel-6-(3F|4F|56)\b/;
 const haswellClients = /^GenuineIntel-6-(3C|45|46)\b/;
 // From Skylake on, 0x690 is a branch record that reads without error, so models are listed.
 const skylakes = /^GenuineIntel-6-(4E|5E|55|8E|9E|A5|A6)\b/;
-const laterClients = /^GenuineIntel-6-(7D|7E|8C|8D|A7|97|9A|B7|BA|BF)\b/;
+const skylakeServers = /^GenuineIntel-6-55\b/;
+const laterClients = /^GenuineIntel-6-(4E|5E|8E|9E|A5|A6|7D|7E|8C|8D|A7|97|9A|B7|BA|BF)\b/;
 
+const serverCore = limitReasons({
+  ...heat,
+  2: "power-budget",
+  3: "platform",
+  5: "low-utilization",
+  10: "multi-core-turbo",
+  13: "below-base",
+  14: "below-turbo",
+  15: "below-request",
+});
 const skylakeCore = limitReasons({ ...skylakeRing, ...turbo, 4: "residency" });
 
 const flagRegisters: readonly FlagRegister[] = [
@@ -48,17 +59,11 @@ const flagRegisters: readonly FlagRegister[] = [
     name: "core-limit-reasons",
     cpus: haswellServers,
     address: 0x690,
-    words: limitReasons({
-      ...heat,
-      2: "power-budget",
-      3: "platform",
-      5: "low-utilization",
-      10: "multi-core-turbo",
-      13: "below-base",
-      14: "below-turbo",
-      15: "below-request",
-    }),
+    words: serverCore,
   },
+  // Manuals describe 0x64f for clients only. A recording from a Skylake-SP that had been throttled
+  // has bits 13 to 15 and the log of bit 2 set, and no log of 10 or 11: the earlier servers' layout.
+  { name: "core-limit-reasons", cpus: skylakeServers, address: 0x64f, words: serverCore },
   {
     name: "core-limit-reasons",
     cpus: haswellClients,
@@ -72,7 +77,6 @@ const flagRegisters: readonly FlagRegister[] = [
       9: "core-power",
     }),
   },
-  { name: "core-limit-reasons", cpus: skylakes, address: 0x64f, words: skylakeCore },
   { name: "core-limit-reasons", cpus: laterClients, address: 0x64f, words: skylakeCore },
   {
     name: "ring-limit-reasons",

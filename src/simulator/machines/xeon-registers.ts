@@ -121,7 +121,7 @@ const busNumbers: Part = (board) => {
   }
 };
 
-const meshReasons = { 0x64f: 10, 0x6b1: 10 };
+const meshReasons = { 0x64f: 2, 0x6b1: 10 };
 
 export function skylakeRegisters(chas: number): RegisterFace {
   const [first, memory, links] = [

@@ -8,6 +8,7 @@ import { type Box, overlay, type RegisterView } from "./box.js";
 import { changesOf, isOurs, startWrites, type Write } from "./changes.js";
 import { Claim } from "./claim.js";
 import { ControlWriter } from "./control-writer.js";
+import { demandsOf } from "./demands.js";
 import { type Discovery, discover, driverName, type Registers } from "./discover.js";
 import {
   type Journal,
@@ -80,6 +81,17 @@ export class DirectAccess implements Discovery {
     const schedules = schedule(demands, view);
     const writes = changesOf(schedules, view).flatMap((changes) => startWrites(changes, view));
     return { schedules, writes, view };
+  }
+
+  /** Whether the plan fits beside the counters that others are using now. */
+  hasRoomFor(plan: Plan): boolean {
+    try {
+      schedule(demandsOf(plan, this.boxes).demands, this.#withoutLeftovers());
+      return true;
+    } catch (error) {
+      if (error instanceof PmuError && error.code === "in-use") return false;
+      throw error;
+    }
   }
 
   /** Takes the lock, undoes what a killed run left, and finds free counters, or else refuses. */
