@@ -25,10 +25,12 @@ function headingOf(name: string): MetricHeading | undefined {
 const knownTables = new WeakMap<MetricContext, FormulaTable[]>();
 
 function tablesFor(context: MetricContext): FormulaTable[] {
-  const { machine, scope } = context;
+  const { machine, scope, recorded } = context;
   const tables =
     knownTables.get(context) ??
-    formulaTablesFor(machine.cpuKey ?? "").filter((table) => (table.scope ?? scope) === scope);
+    formulaTablesFor(machine.cpuKey ?? "").filter(
+      (table) => (table.scope ?? scope) === scope && (recorded || !table.recorded),
+    );
   knownTables.set(context, tables);
   return tables;
 }

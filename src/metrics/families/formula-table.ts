@@ -15,6 +15,8 @@ export interface FormulaTable {
   readonly kind?: string;
   /** The only scope in which it holds. */
   readonly scope?: "task" | "cpus";
+  /** It is only for recordings, whose events another tool may have chosen. */
+  readonly recorded?: true;
   /** Quantities that formulas share. Their names start with `_`, as no event's does. */
   readonly terms?: Readonly<Record<`_${string}`, string>>;
   /** For terms that are estimates, what they take for granted. */
