@@ -17,7 +17,7 @@ describeGuest(arm64, "the exporter, with CAP_PERFMON alone", (guest) => {
   /** The page once a whole interval has begun and ended. */
   async function nextPage() {
     const samples = async () => total(await page(), "pmukit_samples_total")!;
-    for (const first = await samples(); (await samples()) < first + 4; ) {
+    for (const first = await samples(); (await samples()) < first + 3; ) {
       await guest.output("sleep 0.3");
     }
     return page();
@@ -31,7 +31,7 @@ describeGuest(arm64, "the exporter, with CAP_PERFMON alone", (guest) => {
       mount -t cgroup2 cgroup2 /sys/fs/cgroup
       echo +pids > /sys/fs/cgroup/cgroup.subtree_control
       mkdir ${jobs}
-      ${asUser("perfmon")} pmukit serve -a -G 'jobs/*' --max-cgroups 250 -I 300ms \\
+      ${asUser("perfmon")} pmukit serve -a -G 'jobs/*' --max-cgroups 250 -I 1s \\
         -e instructions:u > log 2>&1 &
       echo $! > pid
       ${waitForCgroups(0)}`),
