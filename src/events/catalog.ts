@@ -1,5 +1,4 @@
-import { readFileSync } from "node:fs";
-import { packagePath } from "../assets/package-path.js";
+import { readPackageFile } from "../assets/package-path.js";
 import { fileError } from "../errors/file-error.js";
 import { parseCatalogLine } from "./catalog-line.js";
 import { matchesCpuKey } from "./cpu-key.js";
@@ -13,11 +12,11 @@ export interface CatalogCpu {
 }
 
 function read(file: string): string {
-  const path = packagePath(`catalog/${file}`);
+  const path = `catalog/${file}`;
   try {
-    return readFileSync(path, "latin1");
+    return readPackageFile(path, "latin1");
   } catch (error) {
-    throw fileError("read", path, error);
+    throw fileError("read", `pmukit's own ${path}`, error);
   }
 }
 

@@ -58,6 +58,7 @@ export function nativeFile(name: "pmukit.node" | "pmukit-launcher"): string {
 }
 
 function cannotLoad(cause: unknown): PmuError {
+  if (cause instanceof PmuError) return cause;
   if (process.platform !== "linux") {
     return new PmuError("unsupported", {
       message: `pmukit measures on Linux only, and this is ${process.platform}.`,

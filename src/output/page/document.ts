@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { packagePath } from "../../assets/package-path.js";
+import { readPackageFile } from "../../assets/package-path.js";
 import { fileError } from "../../errors/file-error.js";
 import { html, Markup, type Section } from "./markup.js";
 
@@ -17,11 +16,11 @@ export interface Masthead {
 }
 
 function asset(name: string): string {
-  const path = packagePath(`dist/page/${name}`);
+  const path = `dist/page/${name}`;
   try {
-    return readFileSync(path, "utf8");
+    return readPackageFile(path, "utf8");
   } catch (error) {
-    throw fileError("read", path, error);
+    throw fileError("read", `pmukit's own ${path}`, error);
   }
 }
 
