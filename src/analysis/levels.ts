@@ -16,6 +16,7 @@ const ofMemory = "Count memory traffic, with -a -m memory.";
 
 const rules: Readonly<Record<Level, LevelRule>> = {
   host: { coarser: undefined, remedy: "" },
+  rank: { coarser: "host", remedy: "Record under srun or mpirun, and name all the files." },
   socket: { coarser: "host", remedy: onCpus },
   die: { within: ["socket"], coarser: "socket", remedy: "It needs sockets with several dies." },
   // Whether a node is larger or smaller than a die or a cache varies, so it is on no other's path.

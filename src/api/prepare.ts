@@ -1,6 +1,7 @@
 import type { Sensors } from "../events/sensors.js";
+import type { Machine } from "../model/machine.js";
 import type { Plan } from "../model/plan.js";
-import type { Target } from "../model/request.js";
+import type { Request, Target } from "../model/request.js";
 import { plan } from "../plan/plan.js";
 import { buildRequest } from "../plan/request.js";
 import type { System } from "../sampling/system.js";
@@ -27,10 +28,14 @@ export async function sensorsFor(
   return new SensorFinder({ ...system, target });
 }
 
-/** All that comes before opening counters. `otherwise` is the target if the options name none. */
+/**
+ * All that comes before opening counters. `otherwise` is the target if the options name none.
+ * `narrow` chooses the part of the request to plan.
+ */
 export async function prepare(
   options: CountOptions,
   otherwise: "thread" | "system" | "command",
+  narrow: (request: Request, machine: Machine) => Request = (request) => request,
 ): Promise<Prepared> {
   const found = await openSystem(options);
   const { host, eventPath } = found;
@@ -46,7 +51,7 @@ export async function prepare(
       sensors,
       direct,
     });
-    const planned = plan(machine, request);
+    const planned = plan(machine, narrow(request, machine));
     const drivers = new Map([...(system.drivers ?? []), ...(await loadDrivers(machine, planned))]);
     const notes = direct && { notes: [...(planned.notes ?? []), ...direct.notesOn(planned)] };
     return { system: { ...system, drivers }, plan: { ...planned, ...notes } };

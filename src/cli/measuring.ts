@@ -3,8 +3,10 @@ import type { CountOptions } from "../api/options.js";
 import { type Prepared, prepare } from "../api/prepare.js";
 import { inheritedDescriptors } from "../host/inheritance.js";
 import { parseDuration } from "../model/duration.js";
+import type { RunHeader } from "../model/run.js";
 import { checkSchedule } from "../sampling/schedule.js";
 import { Session, type SessionOptions } from "../sampling/session.js";
+import { shortages } from "../sampling/shortage.js";
 import type { Invocation } from "./command.js";
 import { isClosedPipe, reportFailure } from "./failure.js";
 import { type FlagValues, selectionFlags, systemFlags, targetFlags } from "./flags.js";
@@ -22,7 +24,7 @@ export const measuringFlags = [
 ] as const;
 
 /** The status when the command succeeded but pmukit then failed. */
-const failedAfterwards = 125;
+export const failedAfterwards = 125;
 
 /** A plan, and how to run it. */
 export interface Job extends Prepared {
@@ -46,6 +48,7 @@ export async function prepareJob(
   { flags, operands }: Invocation,
   interval: string | undefined = flags.interval,
   marks = false,
+  planner: typeof prepare = prepare,
 ): Promise<Job> {
   const { duration, strict } = flags;
   const launch =
@@ -57,7 +60,7 @@ export async function prepareJob(
     durationNs: duration === undefined ? undefined : parseDuration(duration, "--duration"),
   };
   checkSchedule(schedule);
-  const prepared = await prepare(countOptions(flags), launch ? "command" : "system");
+  const prepared = await planner(countOptions(flags), launch ? "command" : "system");
   for (const note of prepared.plan.notes ?? []) warn(note);
   const signal = launch ? undefined : stopSignal();
   return { ...prepared, options: { ...schedule, launch, marks, signal, strict } };
@@ -83,6 +86,12 @@ export async function runSession(
     session.close();
   }
   return (await session.exitStatus()) || (failed ? failedAfterwards : 0);
+}
+
+/** Said at the start: nobody should learn after a long run that it lacks what they wanted. */
+export function announce(header: RunHeader): void {
+  if (header.simulated) warn(`Recording the simulated machine ${header.simulated}.`);
+  for (const shortage of shortages(header)) warn(shortage);
 }
 
 /** Whether only a signal will end it. */

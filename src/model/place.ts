@@ -1,6 +1,8 @@
 /** Where something was counted. A level is left out where it does not apply or is not known. */
 export interface Place {
   readonly host?: string;
+  /** A process of a parallel job. Results over many recordings have it; series do not. */
+  readonly rank?: number;
   /** The kernel's package id. */
   readonly socket?: number;
   readonly die?: number;

@@ -86,6 +86,16 @@ export interface Imported {
   readonly marks?: readonly { timeNs: number; job: string; texts: readonly string[] }[];
 }
 
+/** The parallel job that a recording was made in. */
+export interface JobIdentity {
+  /** Slurm's job id, or else the MPI launcher's name for the launch. */
+  readonly id?: string | undefined;
+  /** The rank that made the recording, from 0. */
+  readonly rank?: number | undefined;
+  /** How many ranks were launched, on all nodes. */
+  readonly ranks?: number | undefined;
+}
+
 /** All that is needed to interpret a run's frames, so that analysis never touches the host. */
 export interface RunHeader {
   /** The program that made it, such as `pmukit 0.1.0`. */
@@ -97,6 +107,7 @@ export interface RunHeader {
   /** The sampling interval asked for; absent if samples were taken on demand only. */
   readonly intervalNs?: number;
   readonly hostname?: string;
+  readonly job?: JobIdentity;
   readonly kernel?: string;
   readonly topology: Topology;
   /** What was watched, in words: `the whole machine`, `process 812`. */

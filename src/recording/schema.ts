@@ -74,6 +74,7 @@ const headerSchema = v.object({
   startedAtMs: v.pipe(finite, v.minValue(-8e15), v.maxValue(8e15)),
   intervalNs: maybe(positive),
   hostname: maybe(text),
+  job: maybe(v.object({ id: maybe(text), rank: maybe(index), ranks: maybe(index) })),
   kernel: maybe(text),
   topology: v.object({
     arch: text,

@@ -1,4 +1,5 @@
 import { closeFile, writeFully } from "../host/output-file.js";
+import type { RunHeader } from "../model/run.js";
 import { encodeEnding, encodeOpening } from "../recording/encode.js";
 import type { Session } from "./session.js";
 import { startSampling } from "./start-sampling.js";
@@ -11,8 +12,9 @@ export async function recordSession(
   session: Session,
   file: { readonly fd: number; readonly path: string },
   onStart?: (stop: () => void) => void,
+  header: RunHeader = session.header,
 ): Promise<void> {
-  const { header, open, timeline, schedule } = session;
+  const { open, timeline, schedule } = session;
   try {
     writeFully(file.fd, file.path, encodeOpening(header, open.layout));
     const sampling = startSampling(open, timeline, schedule, file);

@@ -1,16 +1,9 @@
 import { createRecordingFile } from "../../api/recording-file.js";
-import type { RunHeader } from "../../model/run.js";
 import { recordSession } from "../../sampling/record-session.js";
-import { shortages } from "../../sampling/shortage.js";
 import type { Command } from "../command.js";
-import { isEndless, measuringFlags, prepareJob, runSession } from "../measuring.js";
+import { jobPlace } from "../job/launcher.js";
+import { announce, isEndless, measuringFlags, prepareJob, runSession } from "../measuring.js";
 import { stderr, warn } from "../sink.js";
-
-/** Said at the start: nobody should learn after a long run that it lacks what they wanted. */
-function announce(header: RunHeader): void {
-  if (header.simulated) warn(`Recording the simulated machine ${header.simulated}.`);
-  for (const shortage of shortages(header)) warn(shortage);
-}
 
 export const command: Command = {
   operands: "[-- COMMAND...]",
@@ -18,15 +11,21 @@ export const command: Command = {
   about:
     "It samples every second, unless -I says otherwise, into a new file, unless -o names one.\n" +
     "Ctrl-C and SIGTERM finish the recording. After SIGKILL all but the last second still opens.\n" +
-    "A command can mark regions: it writes `begin NAME` and `end NAME` to the pipe in PMUKIT_MARKS.",
+    "A command can mark regions: it writes `begin NAME` and `end NAME` to the pipe in PMUKIT_MARKS.\n" +
+    "In -o, %h is the host, %r the rank under srun or mpirun, %j the job id, and %% a percent sign.",
   flags: [...measuringFlags, "output", "overwrite"],
   examples: [
     ["pmukit record -o run.pmk -- ./app", "Record a command; then `pmukit report run.pmk`"],
     ["pmukit record -a -m summary,memory -I 100ms --duration 1m", "A minute of the whole machine"],
+    ["srun pmukit record -o 'run/%h-%r.pmk' -- ./app", "Every rank; then `pmukit report run`"],
   ],
 
   async run(invocation) {
     const { flags } = invocation;
+    const place = jobPlace();
+    if (place || flags.output?.includes("%")) {
+      return (await import("../job/record-rank.js")).recordRank(invocation, place);
+    }
     const job = await prepareJob(invocation, flags.interval ?? "1s", true);
     return runSession(job, async (session) => {
       const file = createRecordingFile(flags.output, flags.overwrite ?? false);

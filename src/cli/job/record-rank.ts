@@ -1,0 +1,125 @@
+import { hostname } from "node:os";
+import { type Prepared, prepare } from "../../api/prepare.js";
+import { createRecordingFile } from "../../api/recording-file.js";
+import type { RunHeader } from "../../model/run.js";
+import { recordSession } from "../../sampling/record-session.js";
+import { Session } from "../../sampling/session.js";
+import type { Invocation } from "../command.js";
+import { reportFailure } from "../failure.js";
+import { announce, failedAfterwards, type Job, prepareJob, runSession } from "../measuring.js";
+import { stderr, warn } from "../sink.js";
+import { divide, pointingToNode } from "./division.js";
+import type { JobPlace } from "./launcher.js";
+import { NodeSampler, type StartNode } from "./node-sampler.js";
+import {
+  defaultPattern,
+  expandPattern,
+  isSpecialFile,
+  makeFolderFor,
+  nodeFileBeside,
+} from "./output-pattern.js";
+
+/** A simulated machine has a name and a clock of its own, but in a job it stands for this node. */
+function inJob(header: RunHeader, place: JobPlace | undefined): RunHeader {
+  if (!place) return header;
+  const { id, rank, ranks } = place;
+  const here = header.simulated && { hostname: hostname(), startedAtMs: Date.now() };
+  return { ...header, ...here, job: { id, rank, ranks } };
+}
+
+/** Whether the request can be divided between this rank's process and its node. */
+function isDivisible({ flags, operands }: Invocation, place: JobPlace | undefined): boolean {
+  if (place?.rank === undefined || operands.length === 0) return false;
+  if (flags.cpus || flags.pid || flags.tid || flags.cgroup) return false;
+  if ((flags.access ?? process.env.PMUKIT_ACCESS) === "direct") return false;
+  // The default selection has nothing node-wide, and a rank that has the node to itself may watch it.
+  if (flags["all-cpus"]) return place.localRanks !== 1;
+  return Boolean(flags.event || flags.metric || flags["event-file"]);
+}
+
+interface NodeFile {
+  readonly path: string;
+  readonly overwrite: boolean;
+  readonly place: JobPlace;
+}
+
+function nodeStarter({ system, plan }: Prepared, job: Job, file: NodeFile): StartNode {
+  const { intervalNs, durationNs, strict } = job.options;
+  return (signal) => {
+    const options = { intervalNs, durationNs, strict, signal, realTime: true };
+    const session = new Session(system, plan, options);
+    try {
+      const output = createRecordingFile(file.path, file.overwrite);
+      const header = inJob(session.header, { ...file.place, rank: undefined });
+      if (file.place.rank === 0) announce({ ...header, simulated: undefined });
+      return recordSession(session, output, undefined, header).finally(() => session.close());
+    } catch (error) {
+      session.close();
+      throw error;
+    }
+  };
+}
+
+/** Without `--strict`, a node that cannot be sampled does not cost the job its run. */
+function joinNode(node: Prepared, job: Job, file: NodeFile): NodeSampler | undefined {
+  let sampler: NodeSampler | undefined;
+  try {
+    sampler = new NodeSampler(file.place, hostname(), nodeStarter(node, job, file));
+    sampler.begin();
+  } catch (error) {
+    if (job.options.strict) {
+      void sampler?.finish(true);
+      throw error;
+    }
+    reportFailure(error);
+    warn(`${hostname()} goes without its node-wide counters.`);
+  }
+  return sampler;
+}
+
+/** `record` as one rank of a job, or outside one with a pattern after `-o`. */
+export async function recordRank(invocation: Invocation, place?: JobPlace): Promise<number> {
+  const { flags } = invocation;
+  const overwrite = flags.overwrite ?? false;
+  const pattern = flags.output ?? defaultPattern(place);
+  const path = pattern === undefined ? undefined : expandPattern(pattern, hostname(), place);
+  const divides = isDivisible(invocation, place) && !(path && isSpecialFile(path));
+  let node: Prepared | undefined;
+  const job = await prepareJob(
+    invocation,
+    flags.interval ?? "1s",
+    true,
+    async (options, target) => {
+      if (!divides) return prepare(options, target);
+      const division = await divide(options);
+      node = division.node;
+      return division.rank;
+    },
+  );
+
+  let sampler: NodeSampler | undefined;
+  let status = 1;
+  try {
+    status = await runSession(job, async (session) => {
+      if (path !== undefined) makeFolderFor(path);
+      const file = createRecordingFile(path, overwrite);
+      // Thousands of ranks would all say the same.
+      const speaks = (place?.rank ?? 0) === 0;
+      if (speaks) announce(session.header);
+      const header = inJob(
+        node ? pointingToNode(session.header, node.plan) : session.header,
+        place,
+      );
+      sampler =
+        node && place && joinNode(node, job, { path: nodeFileBeside(file.path), overwrite, place });
+      await recordSession(session, file, undefined, header);
+      if (speaks && (flags.output === undefined || stderr.terminal)) {
+        warn(`Wrote ${file.path}. Read it, or its whole folder, with \`pmukit report\`.`);
+      }
+    });
+  } finally {
+    const isWhole = (await sampler?.finish(status !== 0)) ?? true;
+    if (!isWhole) status ||= failedAfterwards;
+  }
+  return status;
+}
