@@ -152,7 +152,7 @@ describe("direct access on a Pentium 4", () => {
     const counts = await count({ access: "kernel", events: ["L2_READ.HIT"] });
     expect(counts.get("L2_READ.HIT")).toMatchObject({
       status: "missing",
-      remedy: expect.stringContaining("--access direct"),
+      detail: expect.stringContaining("only by programming its registers"),
     });
   });
 });
