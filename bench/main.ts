@@ -3,6 +3,7 @@ import { cpus, loadavg, release } from "node:os";
 import { counterCount } from "./event-mix.js";
 import { markdownTable, type Row } from "./row.js";
 import { memory } from "./sections/memory.js";
+import { page } from "./sections/page.js";
 import { read } from "./sections/read.js";
 import { report } from "./sections/report.js";
 import { sampling } from "./sections/sampling.js";
@@ -28,6 +29,7 @@ const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
     (shop) => startUp("explain --cpu GenuineIntel-6-55-4 -e MEM_LOAD_RETIRED.L3_MISS", 2.5, shop),
   ],
   ["report", report],
+  ["page", page],
   ["serve", serve],
 ]);
 

@@ -35,20 +35,21 @@ export function groupFindings(findings: readonly Finding[], whole: Span): Findin
 export const shareInWords = (value: number): string => figure({ value, unit: "", share: true });
 
 /** `18.0 s to 52.6 s`, with as many digits as the run's length calls for. */
-export function spanInWords({ from, to }: Span, whole: Span): string {
+function spanInWords({ from, to }: Span, whole: Span): string {
   const digits = Math.max(0, Math.min(6, 2 - Math.floor(Math.log10(secondsOf(whole)))));
   return `${from.toFixed(digits)} s to ${to.toFixed(digits)} s`;
 }
 
 /** When a group's example happened, and how often its like did. */
 export function occasionsInWords({ example, members }: FindingGroup, whole: Span): string {
-  const when = `${spanInWords(example, whole)} (samples ${example.fromSample}:${example.toSample})`;
-  return members.length > 1 ? `${members.length} times, the longest from ${when}` : when;
+  const when = spanInWords(example, whole);
+  if (members.length > 1) return `${members.length} times, longest ${when}`;
+  return `${when}, samples ${example.fromSample}:${example.toSample}`;
 }
 
 /** Says so if the figures are not all exact counts. */
 export function doubtInWords({ evidence, role }: Finding): string {
   if (role === "caution") return "";
-  if (evidence.some(({ status }) => status === "partial")) return "from partial counts";
-  return evidence.some(({ status }) => status === "estimated") ? "from estimates" : "";
+  if (evidence.some(({ status }) => status === "partial")) return "partial counts";
+  return evidence.some(({ status }) => status === "estimated") ? "estimated" : "";
 }

@@ -16,23 +16,21 @@ import {
 /** Below this share of time counted, an estimate deserves a warning. */
 const lowCoverage = 0.3;
 
-const mostNames = 4;
+const mostNames = 3;
 
 /** The counters that were reset or reprogrammed, each with the step in which that first happened. */
 export class Disturbances {
   readonly firstStep = new Map<number, Span>();
 
-  note({ terms, sites }: Sums, step: Span): void {
+  /** Returns the counters that were disturbed in this step. */
+  note({ terms, sites }: Sums, step: Span): number[] {
+    const found: number[] = [];
     terms.forEach(({ verdict }, at) => {
-      const counter = sites[at]?.counter as number;
-      if (verdict?.reason !== "disturbed" || this.firstStep.has(counter)) return;
-      this.firstStep.set(counter, step);
+      if (verdict?.reason === "disturbed") found.push(sites[at]?.counter as number);
     });
-  }
-
-  /** Whether a counter had been disturbed by the time of a sample. */
-  by(sample: number): (counter: number) => boolean {
-    return (counter) => (this.firstStep.get(counter)?.fromSample ?? Infinity) < sample;
+    for (const counter of found)
+      if (!this.firstStep.has(counter)) this.firstStep.set(counter, step);
+    return found;
   }
 }
 
@@ -53,29 +51,48 @@ const cite = (rows: readonly Row[]): Evidence[] =>
     coverage,
   }));
 
+const tallied = (name: string, value: number, unit = ""): Evidence => ({
+  name,
+  where: {},
+  value,
+  unit,
+  status: "exact",
+});
+
+/** The counts themselves are not to be trusted, so what is cited is how many series are affected. */
+function affected(rows: readonly Row[], { header, terms, sites }: Sums): Evidence[] {
+  const series = new Map(rows.map(({ name }) => [name, 0]));
+  terms.forEach(({ verdict }, at) => {
+    const name = header.counters[sites[at]?.counter as number]?.name as string;
+    const hit = verdict?.status === "suspect" || verdict?.reason === "disturbed";
+    if (hit && series.has(name)) series.set(name, (series.get(name) as number) + 1);
+  });
+  return [...series].map(([name, count]) => tallied(name, count, "series"));
+}
+
 /** The total of each counter, whether or not it is shown. */
 function counterRows(total: Sums): readonly Row[] {
   const events = total.header.counters.map(({ name }, at) => ({ name, counters: [at] }));
   return summarise({ ...total, header: { ...total.header, events, metrics: [] } }).values;
 }
 
-function disturbed(rows: readonly Row[], step: Span): Statement {
+function disturbed(rows: readonly Row[], step: Span, total: Sums): Statement {
   const { fromSample, toSample } = step;
   const when = toSample - fromSample > 1 ? `between samples ${fromSample} and` : "at sample";
   return {
     kind: "disturbed",
     title: "Disturbed counters",
-    text: `Something else reset or reprogrammed the counters of ${namesOf(rows)}, first ${when} ${toSample}. From then on they may count something else, so no finding uses them.`,
-    advice: "Look for another profiler, such as perf, that ran at the same time.",
-    evidence: cite(rows),
+    text: `Something else reset or reprogrammed the counters of ${namesOf(rows)}, first ${when} ${toSample}. No finding uses a count that this affects.`,
+    advice: "Look for another program, such as perf, that used them at the same time.",
+    evidence: affected(rows, total),
   };
 }
 
-const suspect = (rows: readonly Row[]): Statement => ({
+const suspect = (rows: readonly Row[], total: Sums): Statement => ({
   kind: "suspect",
   title: "Suspect counts",
   text: `${namesOf(rows)} failed a sanity check: ${rows[0]?.detail}. No finding uses a suspect value.`,
-  evidence: cite(rows),
+  evidence: affected(rows, total),
 });
 
 function thinlyCovered(rows: readonly Row[]): Statement {
@@ -106,19 +123,12 @@ const noCounters = (rows: readonly Row[]): Statement => ({
 });
 
 function missed({ missedSamples, samples }: Sums): Statement {
-  const count = (name: string, value: number): Evidence => ({
-    name,
-    where: {},
-    value,
-    unit: "",
-    status: "exact",
-  });
   return {
     kind: "missed-samples",
     title: "Missed samples",
     text: `${grouped(missedSamples)} ${missedSamples === 1 ? "sample was" : "samples were"} missed or incomplete, beside ${grouped(samples)} taken. Totals lose nothing, but short peaks may be smoothed over.`,
     advice: "Sample less often, or leave the sampler a CPU.",
-    evidence: [count("missed-samples", missedSamples), count("samples", samples)],
+    evidence: [tallied("missed-samples", missedSamples), tallied("samples", samples)],
   };
 }
 
@@ -128,17 +138,19 @@ export function cautions(total: Sums, whole: Span, disturbances: Disturbances): 
   const caution = (statement: Statement, span = whole): Finding =>
     findingOf(statement, "caution", span, whole);
   const about = (
-    say: (rows: Row[]) => Statement,
+    say: (rows: Row[], total: Sums) => Statement,
     test: (row: Row, at: number) => boolean,
   ): Finding[] => {
     const found = rows.filter(test);
-    return found.length > 0 ? [caution(say(found))] : [];
+    return found.length > 0 ? [caution(say(found, total))] : [];
   };
   const counter = (at: number): Counter => total.header.counters[at] as Counter;
   const [first] = disturbances.firstStep.values();
   const isDisturbed = (_: Row, at: number): boolean => disturbances.firstStep.has(at);
   return [
-    ...(first ? [caution(disturbed(rows.filter(isDisturbed), first), spanning(first, whole))] : []),
+    ...(first
+      ? [caution(disturbed(rows.filter(isDisturbed), first, total), spanning(first, whole))]
+      : []),
     ...about(suspect, (row, at) => row.status === "suspect" && !isDisturbed(row, at)),
     ...about(thinlyCovered, ({ coverage = 1 }) => coverage < lowCoverage),
     ...(total.missedSamples > 0 ? [caution(missed(total))] : []),

@@ -7,7 +7,7 @@ import { Tally } from "../tally.js";
 import { clip } from "../window.js";
 import { cautions, Disturbances } from "./cautions.js";
 import { factorRules } from "./factor-rules.js";
-import { levelled, type Measured, measureFeatures } from "./features.js";
+import { featuresOf, levelled, type Measured } from "./features.js";
 import {
   type Finding,
   findingOf,
@@ -87,14 +87,13 @@ export async function diagnose(run: Run, sketch: Sketch, window?: Window): Promi
   }
   const [signals, subject] = [signalHeader(run.header, layout), subjectOf(run.header, layout)];
   const frames = (): Frames => (sketch.faithful ? sketch.frames : framesOf(clip(run, window)));
-  const observe = (sums: Sums, { toSample }: Span): Observation =>
-    new Observation(sums, subject, disturbances.by(toSample));
+  const inputs = new Set(signals.metrics.flatMap((metric) => Object.values(metric.inputs).flat()));
 
   const measured: Measured[] = [];
   for await (const [sums, index] of sumsOver(frames(), signals, steps)) {
     const step = steps[index] as Span;
-    disturbances.note(sums, step);
-    measured.push(measureFeatures(step, observe(sums, step)));
+    const disturbed = disturbances.note(sums, step).some((counter) => inputs.has(counter));
+    measured.push({ ...step, disturbed, values: featuresOf(new Observation(sums, subject)) });
   }
   const phases = findPhases(levelled(measured));
   const findings: Finding[] = [];
@@ -102,7 +101,7 @@ export async function diagnose(run: Run, sketch: Sketch, window?: Window): Promi
   const steadyParts = phases.map(({ steady }) => steady);
   for await (const [sums, index] of sumsOver(frames(), signals, steadyParts)) {
     const phase = phases[index] as Phase;
-    const found = explain(phase, observe(sums, phase.steady));
+    const found = explain(phase, new Observation(sums, subject));
     if (found[0]?.role === "phase") profiles.add(found[0], sums);
     findings.push(...found);
   }

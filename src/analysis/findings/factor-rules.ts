@@ -22,6 +22,7 @@ export const factorRules: readonly Rule[] = [
   },
   {
     ...powerLimit,
+    without: "throttled-share",
     when: [["power-alarms", ">=", 1]],
     text: "The processor signalled a power limit ({power-alarms})[, with the packages drawing {package-power}].[ The cores ran at {frequency}.]",
   },

@@ -1,4 +1,3 @@
-import type { Span } from "./finding.js";
 import type { Observation, Signal } from "./observation.js";
 import { phaseRules } from "./phase-rules.js";
 import type { Point } from "./phases.js";
@@ -32,18 +31,17 @@ const features: readonly Feature[] = [
 ];
 
 /** A step's value of each feature. */
-export interface Measured extends Span {
+export interface Measured extends Omit<Point, "levels"> {
   readonly values: readonly number[];
 }
 
-export function measureFeatures(span: Span, observation: Observation): Measured {
+export function featuresOf(observation: Observation): number[] {
   // Idle is idle, whichever daemon stirs.
   const idle = phaseRules.some((rule) => rule.kind === "idle" && holds(rule, observation));
-  const values = features.map(({ signal }) => {
+  return features.map(({ signal }) => {
     const value = observation.get(signal)?.value ?? Number.NaN;
     return idle && !Number.isNaN(value) ? 0 : value;
   });
-  return { ...span, values };
 }
 
 /** Levels from 0 to 1. The square root lets one busy CPU stand out from none, on a large machine. */

@@ -1,6 +1,5 @@
 import type { PortableName } from "../../metrics/metric-sets.js";
 import type { Level } from "../../model/place.js";
-import type { RunMetric } from "../../model/run.js";
 import type { Reason } from "../../model/value.js";
 import type { Sums } from "../sum.js";
 import { summarise } from "../summarise.js";
@@ -40,8 +39,6 @@ export class Observation implements Readings {
   constructor(
     private readonly sums: Sums,
     readonly subject: Subject,
-    /** Counters that something else has reprogrammed, which may count anything from then on. */
-    private readonly distrusted: (counter: number) => boolean,
   ) {}
 
   get(name: Signal): Evidence | undefined {
@@ -69,10 +66,8 @@ export class Observation implements Readings {
 
   private rows(name: string, level?: Level): readonly Row[] {
     const { header } = this.sums;
-    const isTrusted = ({ inputs }: RunMetric): boolean =>
-      !Object.values(inputs).some((counters) => counters.some(this.distrusted));
     const events = header.events.filter((event) => event.name === name);
-    const metrics = header.metrics.filter((one) => one.name === name && isTrusted(one));
+    const metrics = header.metrics.filter((one) => one.name === name);
     if (events.length + metrics.length === 0) return [];
     return summarise({ ...this.sums, header: { ...header, events, metrics } }, level).values;
   }

@@ -179,4 +179,14 @@ export const phaseRules: readonly Rule[] = [
     when: [["memory-utilization", "<", 0.4]],
     text: "DRAM moved {memory-bandwidth}, {memory-utilization} of its peak.",
   },
+  {
+    kind: "quiet-kernel",
+    title: "Few faults and switches",
+    without: "cpus-used",
+    when: [
+      ["page-fault-rate", "<", 20_000],
+      ["context-switch-rate", "<", 10_000],
+    ],
+    text: "Page faults ({page-fault-rate}) and context switches ({context-switch-rate}) were too few to be a limit. How busy the CPUs were was not counted.",
+  },
 ];

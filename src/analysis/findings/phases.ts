@@ -3,6 +3,8 @@ import { type Span, secondsOf, spanning } from "./finding.js";
 /** One step of a run, with a level for each feature. NaN: that one is not known. */
 export interface Point extends Span {
   readonly levels: readonly number[];
+  /** A counter was disturbed in it. It is kept apart, or it would spoil a whole phase's evidence. */
+  readonly disturbed: boolean;
 }
 
 export interface Phase extends Span {
@@ -51,7 +53,7 @@ function join(a: Segment, b: Segment): Segment {
     if (Number.isNaN(own)) return other;
     return Number.isNaN(other) ? own : own + (other - own) * share;
   });
-  return { ...spanning(a, b), levels, steps: a.steps + b.steps };
+  return { ...spanning(a, b), levels, disturbed: a.disturbed, steps: a.steps + b.steps };
 }
 
 /** Joins the two most alike neighbours, again and again, until all that are left differ. */
@@ -60,7 +62,7 @@ function joinAlike(points: readonly Point[]): Segment[] {
   const segments = points.map((point): Segment => ({ ...point, steps: 1 }));
   const gapAfter = (at: number): number => {
     const [a, b] = [segments[at], segments[at + 1]];
-    return a && b ? distance(a, b, noise) : Infinity;
+    return a && b && a.disturbed === b.disturbed ? distance(a, b, noise) : Infinity;
   };
   const gaps = segments.map((_, at) => gapAfter(at));
   for (let least = Math.min(...gaps); least < 1; least = Math.min(...gaps)) {
@@ -81,13 +83,14 @@ function liesBetween(step: Segment, a: Segment, b: Segment): boolean {
   return !step.levels.some(outside) && distance(step, a) >= 1 && distance(step, b) >= 1;
 }
 
-/** A single step in which one phase gave way to another, or a scrap at the end of the run. */
+/** A single step in which one phase gave way to another, or that is too short or spoilt to judge. */
 function isChangeover(segments: readonly Segment[], at: number, usualSeconds: number): boolean {
   const [before, step, after] = [segments[at - 1], segments[at] as Segment, segments[at + 1]];
   if (step.steps > 1) return false;
-  if (before && after) return liesBetween(step, before, after);
   const only = before ?? after;
   if (!only) return false;
+  if (step.disturbed) return true;
+  if (before && after) return liesBetween(step, before, after);
   if (secondsOf(step) < usualSeconds / 4) return true;
   // The phase on its other side lies outside the run, but may come up elsewhere in it.
   return segments.some((other) => other.steps > 1 && liesBetween(step, only, other));

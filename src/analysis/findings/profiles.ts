@@ -30,9 +30,10 @@ function soundValue(rows: readonly Row[], name: string): number | undefined {
   return row?.status === "suspect" ? undefined : (row?.value ?? undefined);
 }
 
-/** What the DRAM clock and the channels allow, in GB/s. */
-export function peakBandwidth(rows: readonly Row[]): number | undefined {
-  const peak =
+/** What the DRAM clock and the channels allow, in GB/s. The clock can stop while memory idles. */
+export function peakBandwidth(stretches: readonly (readonly Row[])[]): number | undefined {
+  const peakIn = (rows: readonly Row[]): number =>
     Number(soundValue(rows, "memory-bandwidth")) / Number(soundValue(rows, "memory-utilization"));
-  return Number.isFinite(peak) ? peak : undefined;
+  const peaks = stretches.map(peakIn).filter(Number.isFinite);
+  return peaks.length > 0 ? Math.max(...peaks) : undefined;
 }

@@ -5,8 +5,8 @@ import type { Span } from "./finding.js";
 
 const mostFrames = 512;
 const fewestFrames = 32;
-/** 8 MB. A run with very many series keeps fewer frames. */
-const mostWords = 2 ** 20;
+/** 16 MB. A run with very many series keeps fewer frames. */
+const mostWords = 2 ** 21;
 
 /**
  * Evenly spaced frames of a run, kept while it is added up. Readings are cumulative, so these tell

@@ -54,6 +54,8 @@ export interface HeatMap extends Panel {
 /** A labelled stretch of time: a phase or a pass through a region. */
 export interface Bar {
   readonly label: string;
+  /** What to write where the label does not fit. */
+  readonly brief?: string;
   /** The name of its colour in the style sheet. */
   readonly tone: string;
   readonly from: number;

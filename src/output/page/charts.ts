@@ -89,13 +89,13 @@ function heatMap({ noun, level }: MapPlan, found: Trace[], timeline: Timeline): 
   const most = traces.reduce((top, { strip }) => Math.max(top, ...strip.high), 0);
   if (!traces[0] || most <= 0) return [];
   const { row } = traces[0];
-  const isLoad = row.name === "cpus-used" && level === "cpu";
+  const isLoad = row.name === "memory-utilization" || (row.name === "cpus-used" && level === "cpu");
   const top = isLoad ? 1 : most;
   const together = Math.ceil((traces.length * columns.length) / mostMapCells);
   const rows = Array.from({ length: Math.ceil(traces.length / together) }, (_, at) =>
     mapRow(traces.slice(at * together, (at + 1) * together), columns, top),
   );
-  if (isLoad) return [{ title: "Busy time of each CPU", unit: "%", top: 100, rows }];
+  if (isLoad) return [{ title: `Busy time of each ${noun}`, unit: "%", top: 100, rows }];
   return [
     { title: `${row.name} of each ${noun}`, unit: unitOf(row), top: top * scaleOf(row), rows },
   ];
@@ -139,7 +139,13 @@ export function chartData(
 ): ChartData {
   const bars = findings
     .filter(({ role }) => role === "phase")
-    .map(({ title, kind, from, to }) => ({ label: title, tone: toneOf(kind), from, to }));
+    .map(({ title, kind, from, to }) => ({
+      label: title,
+      brief: kind.replace(/-bound$/, ""),
+      tone: toneOf(kind),
+      from,
+      to,
+    }));
   return {
     edges: timeline.columns.edges,
     lanes: [{ title: "Phases", bars }, ...regionLanes(timeline.regions)],

@@ -40,13 +40,17 @@ const familiarCharts: readonly ChartPlan[] = [
       "fabric-transmit-bandwidth",
     ],
   },
+  { title: "Traffic between sockets", names: ["link-bandwidth"] },
+  { title: "DRAM page hits", names: ["dram-page-hit-rate"] },
+  { title: "Mispredicted branches", names: ["branch-miss-rate"] },
   { title: "Page faults", names: ["page-fault-rate", "major-fault-rate"] },
   { title: "Scheduling", names: ["context-switch-rate", "migration-rate"] },
 ];
 
-/** What these say over time, a familiar chart says too. */
+/** What these say over time, a familiar chart or the roofline says too. */
 const toldElsewhere = [
   "package-energy",
+  "arithmetic-intensity",
   "memory-utilization",
   "page-faults",
   "context-switches",
@@ -75,7 +79,7 @@ export const mapPlans: readonly MapPlan[] = [
   {
     level: "channel",
     noun: "memory channel",
-    names: ["memory-bandwidth", "memory-read-bandwidth"],
+    names: ["memory-utilization", "memory-bandwidth", "memory-read-bandwidth"],
   },
   { level: "thread", noun: "thread", names: ["cpus-used"] },
   { level: "cgroup", noun: "cgroup", names: ["cpus-used"] },

@@ -56,7 +56,7 @@ export async function reportPage(report: Report): Promise<string> {
   const timeline = await readTimeline(run, diagnosis, window);
   const details = detailsSection(run.header, totals, timeline.exitStatus);
   if (!span) return documentOf(mastheadOf(report), [details]);
-  const peak = peakBandwidth(overall);
+  const peak = peakBandwidth([overall, ...profiles.map(({ rows }) => rows)]);
   const data = chartData(timeline, findings, new Map([["memory-bandwidth", peak]]));
   const sections: (Section | undefined)[] = [
     findingsSection(findings, span),

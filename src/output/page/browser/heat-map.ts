@@ -54,6 +54,10 @@ function drawCells(pen: Pen, stack: Stack, map: HeatMap): void {
     context.fill(missing);
   }
   context.fillStyle = colour("sheet");
+  const roomy = box.height / map.rows.length >= 6 * pen.scale;
+  for (let row = 1; roomy && row < map.rows.length; row++) {
+    context.fillRect(box.left, topOf(pen, map, row), box.width, pen.scale);
+  }
   for (const start of groupStarts(map).slice(1)) {
     context.fillRect(box.left, topOf(pen, map, start) - pen.scale, box.width, 2 * pen.scale);
   }
@@ -85,7 +89,7 @@ export function addHeatMap(stack: Stack, map: HeatMap): void {
   const { title, unit, top, rows } = map;
   const readout = element("b", "");
   const scale = element("span", "", "0", element("i", "ramp"), withUnit(compact(top, 3), unit));
-  const rowHeight = Math.max(1, Math.min(16, Math.round(120 / rows.length)));
+  const rowHeight = Math.min(16, Math.ceil(100 / rows.length));
   stack.add({
     className: "map",
     heading: [element("h3", "", title), element("div", "legend", readout, scale)],

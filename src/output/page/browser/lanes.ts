@@ -7,7 +7,11 @@ import { timeInWords } from "./wording.js";
 
 const laneHeight = 24;
 
-function drawBar(pen: Pen, { label, tone, from, to }: Bar, top: number): void {
+function drawBar(
+  pen: Pen,
+  { label, brief = `${label.slice(0, 8)}…`, tone, from, to }: Bar,
+  top: number,
+): void {
   const { context, box, scale } = pen;
   const [left, right] = [
     Math.max(pen.x(from), box.left),
@@ -18,10 +22,8 @@ function drawBar(pen: Pen, { label, tone, from, to }: Bar, top: number): void {
   context.fillStyle = colour(tone);
   context.fillRect(left, top, width, height);
   const room = width - 8 * scale;
-  let shown = label;
-  while (shown.length > 3 && context.measureText(shown).width > room)
-    shown = `${shown.slice(0, -2)}…`;
-  if (context.measureText(shown).width > room) return;
+  const shown = [label, brief].find((text) => context.measureText(text).width <= room);
+  if (shown === undefined) return;
   context.fillStyle = colour("on-tone");
   context.fillText(shown, left + 5 * scale, top + height / 2 + scale);
 }

@@ -106,7 +106,12 @@ export function addLineChart(stack: Stack, chart: LineChart): void {
   const { title, unit, tracks, ceiling } = chart;
   const readouts = tracks.map(() => element("b", ""));
   const legend = tracks.map(({ label }, at) =>
-    element("span", `entry tone-${toneOf(at)}`, label === title ? "" : label, readouts[at] as Node),
+    element(
+      "span",
+      label === title ? "" : `entry tone-${toneOf(at)}`,
+      label === title ? "" : label,
+      readouts[at] as Node,
+    ),
   );
   stack.add({
     className: "lines",

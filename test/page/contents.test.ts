@@ -1,0 +1,77 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { expect, it } from "vitest";
+import { blockState } from "../../src/model/frame.js";
+import type { Run } from "../../src/model/run.js";
+import { type ChartData, firstShade, shades } from "../../src/output/page/chart-data.js";
+import { reportPage } from "../../src/output/page/report-page.js";
+import { examine, scripted, times } from "../findings/scripted.js";
+import { pmukit } from "../support/cli.js";
+import { fileOf, second, steadyRun } from "../support/runs.js";
+
+const pageOf = async (run: Run) =>
+  reportPage({ run, window: undefined, problems: [], ...(await examine(run)) });
+const dataIn = (page: string): ChartData =>
+  JSON.parse(/type="application\/json">(.*?)<\/script>/.exec(page)![1]!);
+const cpus = [0, 1].map((cpu) => ({ cpu, core: cpu }));
+
+it("keeps a peak of one interval in a long run, on the line and in the map", async () => {
+  const seconds = times(9000, { "cpus-used": 0.1 }).with(7777, { "cpus-used": [0.1, 1] });
+  const { edges, charts, heatMaps } = dataIn(await pageOf(scripted(seconds, { places: cpus })));
+  expect([edges[0], edges.at(-1), edges.length <= 1025]).toEqual([0, 9000, true]);
+  const column = edges.findLastIndex((edge) => edge <= 7777);
+  const { high, low, mean } = charts[0]!.tracks[0]!;
+  expect([high![column], low![column], high![column - 1]]).toEqual([1.1, 0.2, 0.2]);
+  expect(mean[column]).toBeCloseTo(0.2 + 0.9 / 16, 3);
+  const shadesThere = heatMaps[0]!.rows.map(
+    ({ cells }) => (cells.charCodeAt(column) - firstShade) / shades,
+  );
+  expect(shadesThere).toEqual([0.1, 1]);
+});
+
+it("tells gaps, estimates and bridged samples from counts, and a gap from zero", async () => {
+  const tamper = (sample: number) => ({
+    state: sample === 2 ? blockState.disturbed : blockState.read,
+    running: (sample < 4 ? sample : sample - 0.5) * second,
+  });
+  const whole = scripted(
+    [1, 1, 0, 1, 1, 1].map((used) => ({ "cpus-used": used })),
+    { tamper },
+  );
+  async function* entries() {
+    for await (const entry of whole.entries())
+      if (entry.type !== "frame" || entry.frame.sample !== 5) yield entry;
+  }
+  const { charts } = dataIn(await pageOf({ ...whole, entries }));
+  expect(charts[0]!.tracks[0]).toMatchObject({ marks: "xmxeb", mean: [1, null, 0, 2, 1] });
+});
+
+it("draws a vendor's top-down tree to its depth", async () => {
+  const run = scripted(times(2, { "outer-bound": 0.7, "inner-bound": 0.4 }));
+  const metrics = run.header.metrics.map((one, at) =>
+    at ? { ...one, parent: "outer-bound" } : one,
+  );
+  const page = await pageOf({ ...run, header: { ...run.header, metrics } });
+  expect(page).toMatch(/outer-bound.*70\.0%<\/span><\/div>\s*<ul><li.*inner-bound.*40\.0%/s);
+});
+
+it("stays small with more events than anyone could read, and says what it left out", async () => {
+  const noisy = (at: number) =>
+    Object.fromEntries(
+      [...Array(200).keys()].map((n) => [`m${n}`, ((at * 7919 + n) % 1009) * 1.37]),
+    );
+  const page = await pageOf(scripted([...Array(2048).keys()].map(noisy)));
+  expect(page.length).toBeLessThan(1e6);
+  expect(page).toContain("168 more events and metrics have no chart");
+});
+
+it("overwrites neither the recording nor another file unasked", async () => {
+  const file = await fileOf(steadyRun());
+  const [before, page] = [readFileSync(file), `${file}.html`];
+  expect(pmukit(["report", file, "--html", file, "--overwrite"])).toMatchObject({ status: 2 });
+  expect(pmukit(["report", file, "--html", page, "-o", page])).toMatchObject({ status: 2 });
+  expect([readFileSync(file).equals(before), existsSync(page)]).toEqual([true, false]);
+  writeFileSync(page, "mine");
+  expect(pmukit(["report", file, "--html", page]).stderr).toContain("--overwrite");
+  expect(readFileSync(page, "utf8")).toBe("mine");
+  expect(pmukit(["report", file, "--html", "-"]).stdout).toMatch(/^<!doctype html>.*<\/html>\n$/s);
+});
