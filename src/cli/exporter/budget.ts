@@ -1,7 +1,7 @@
 // The kernel gives every free counter to whoever asks, and makes all take turns once they run out.
 // So the only way to leave some for others is not to ask for them.
 import type { Constraint, ResolvedEvent } from "../../model/event.js";
-import type { Machine, Pmu } from "../../model/machine.js";
+import type { CounterSet, Machine, Pmu } from "../../model/machine.js";
 import type { Plan } from "../../model/plan.js";
 import type { EventGroup, Request, RequestedMetric } from "../../model/request.js";
 import type { Absence } from "../../model/value.js";
@@ -11,6 +11,9 @@ import { poolFinder } from "../../plan/pool.js";
 
 /** What is kept or left out as a whole. */
 type Item = EventGroup | RequestedMetric;
+
+/** What a core of unknown make is taken to have. Only events that name a fixed counter use one. */
+const fewestCounters: CounterSet = { general: 4, fixed: [0, 1, 2, 3] };
 
 const overBudget = (spare: number): Absence => ({
   reason: "not-counted",
@@ -25,11 +28,12 @@ function leavesRoom(machine: Machine, pmu: Pmu, plans: readonly Plan[], spare: n
     .flatMap(({ counters }) => counters.flatMap(({ encoding }) => encoding ?? []))
     .filter(({ pmus }) => pmus.includes(pmu.name));
   const [first] = encodings;
-  if (!first || !pmu.counters) return true;
+  if (!first) return true;
   const nothing: Request = { groups: [], metrics: [], target: { kind: "command" } };
   const { watchdog } = poolFinder(machine, nothing)(first);
   const others: Constraint[] = Array.from({ length: spare }, () => ({}));
-  const capacity = { counters: pmu.counters, residents: watchdog ? [watchdog, ...others] : others };
+  const residents = watchdog ? [watchdog, ...others] : others;
+  const capacity = { counters: pmu.counters ?? fewestCounters, residents };
   const constraints = encodings.map(({ constraint }) => constraint);
   return !hardwareConflict(constraints, capacity);
 }

@@ -81,4 +81,16 @@ describeGuest(arm64, "the exporter, with CAP_PERFMON alone", (guest) => {
     await guest.output("kill $(cat pid); while [ -e /proc/$(cat pid)/fd/1 ]; do sleep 0.1; done");
     expect(await guest.output("cat log")).toBe("pmukit: Serving http://127.0.0.1:9747/metrics\n");
   });
+
+  it("leaves perf a counter of its own, though asked for nine events on six", async () => {
+    const events = Array(9).fill("r8");
+    const line = await guest.output(`
+      pmukit serve -e ${events.join()} > log 2>&1 &
+      ${waitFor("^pmukit_event_total")}
+      perf stat -x, -a -e instructions:u loop 30000000 2>&1`);
+    expect(line.split(",")[4]).toBe("100.00");
+    const series = await page();
+    expect(select(series, "pmukit_estimated")).toEqual([]);
+    expect(total(series, "pmukit_open_counters")).toBeLessThan(6);
+  });
 });
