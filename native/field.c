@@ -59,6 +59,7 @@ static bool fetch_text(const struct field *field, uint64_t *value) {
 
 static bool fetch(const struct field *field, uint64_t *value) {
   switch (field->access) {
+    case ACCESS_SHARE:
     case ACCESS_WORD: return fetch_bytes(field, 0, 8, value);
     case ACCESS_HALF: return fetch_bytes(field, 0, 4, value);
     case ACCESS_HALVES: return fetch_halves(field, value);
@@ -84,6 +85,7 @@ static enum block_state fetch_all(struct fields *fields) {
     const bool fetched = field > fields->items && same_address(field, field - 1);
     if (!fetched && !fetch(field, &raw)) return errno == ENXIO ? STATE_OFFLINE : STATE_FAILED;
     field->reading = raw >> field->shift & UINT64_MAX >> (64 - field->bits);
+    if (field->access == ACCESS_SHARE) field->reading = fields->items[0].reading * field->reading / 255;
   }
   return STATE_READ;
 }
@@ -104,6 +106,8 @@ static void check_guards(const struct block *block) {
 }
 
 static void widen(struct field *field, bool steps, bool first) {
+  /* A share is rounded, so it can fall back a little. Nothing is added until it has caught up. */
+  if (field->access == ACCESS_SHARE && steps && field->reading < field->last) return;
   if (field->operand) field->total = field->operand - field->reading;
   else if (first || !field->modulus) field->total = field->reading;
   else if (steps) {
@@ -114,7 +118,8 @@ static void widen(struct field *field, bool steps, bool first) {
 }
 
 static bool has_turn(const struct fields *fields, int64_t turn) {
-  return fields->turns <= 1 || (turn != BETWEEN_TURNS && turn % fields->turns == fields->turn);
+  if (fields->turns <= 1) return true;
+  return turn != BETWEEN_TURNS && (fields->turn < 0 || turn % fields->turns == fields->turn);
 }
 
 /* What a counter did while another group had it does not count: on its turn it is only rebased. */

@@ -9,6 +9,7 @@ enum access {
   ACCESS_HALF,
   ACCESS_HALVES,
   ACCESS_TEXT,
+  ACCESS_SHARE,
   ACCESS_MAPPED_HALF,
   ACCESS_MAPPED_WORD,
 };
@@ -28,7 +29,7 @@ struct field {
 struct fields {
   size_t count;          /* the block's values, then its guards */
   int64_t wrap_ns;       /* the shortest time in which a counter can wrap, or 0 */
-  int64_t turn, turns;   /* it counts when the turn's number modulo `turns` is `turn` */
+  int64_t turn, turns;   /* it counts when the turn's number modulo `turns` is `turn`, or in all if that is -1 */
 
   bool begun, counting, guards_differed;
   enum block_state unreported; /* what went wrong since the last sample, if anything */

@@ -39,7 +39,7 @@ static void block_parse(struct cursor *cursor, struct block *block) {
   block->cpu = (int)next(cursor, -1, INT32_MAX);
   struct fields head = {.wrap_ns = next(cursor, 0, MAX_TIME_NS)};
   head.turns = next(cursor, 1, INT32_MAX);
-  head.turn = next(cursor, 0, head.turns - 1);
+  head.turn = next(cursor, -1, head.turns - 1);
   head.count = (size_t)next(cursor, 0, (cursor->end - cursor->at) / FIELD_COLUMNS);
   block->timed = head.count == 0 || head.turns > 1;
   block->wraps = head.wrap_ns > 0;

@@ -1,3 +1,4 @@
+import { parseRegisterValue } from "../bits/register-value.js";
 import { badInput } from "../errors/pmu-error.js";
 import { type Draft, type Found, newDraft, type PmuSet, setTerm } from "./draft.js";
 import { fixedCountersOf } from "./fixed-control.js";
@@ -25,6 +26,10 @@ const extraWord: Readonly<Record<number, number>> = {
   43: 2,
   198: 4,
 };
+
+function extraWordOf(control: bigint): number | undefined {
+  return extraWord[Number(control & 0xffffn)] ?? extraWord[Number(control & 0xffn)];
+}
 
 /** Whether this is one of pcm's PMUs that only read a register. */
 export function readsRegisters(pmuName: string): boolean {
@@ -70,7 +75,7 @@ function coreGeneral(pmus: PmuSet, word: Words): Draft {
   const kernels = select.user | select.kernel | select.interrupt | select.enable;
   const draft = newDraft(pmus, {}, control & ~kernels);
   setModes(draft, (control & select.user) !== 0n, (control & select.kernel) !== 0n);
-  const index = extraWord[Number(control & 0xffffn)] ?? extraWord[Number(control & 0xffn)];
+  const index = extraWordOf(control);
   const extra = index === undefined ? 0n : (word(index) ?? 0n);
   if (index !== undefined && index <= 2 && extra === 0n) {
     throw badInput(
@@ -107,4 +112,23 @@ export function fromPcmRaw(sets: readonly PmuSet[], terms: readonly Term[]): Fou
     return fixed ? coreFixed(pmus, word) : { ...coreGeneral(pmus, word), verbatim: true };
   });
   return { drafts };
+}
+
+/**
+ * pcm takes both offcore masks from the first core event of a command line. This hands them to the
+ * later events that use them, so that each spelling stands on its own.
+ */
+export function offcoreMaskSharer(): (spelling: string) => string {
+  let first: string | undefined;
+  const wordIn = (text: string, key: string): string | undefined =>
+    new RegExp(`[/,]${key}=(\\w+)`).exec(text)?.[1];
+  return (spelling) => {
+    const control = /^(?:core|atom|)\/(?!.*\bfixed\b)/.test(spelling) && wordIn(spelling, "config");
+    if (!control) return spelling;
+    first ??= spelling;
+    const index = extraWordOf(parseRegisterValue(control) ?? 0n) ?? 0;
+    const mask = (index === 1 || index === 2) && wordIn(first, `config${index}`);
+    if (!mask || wordIn(spelling, `config${index}`)) return spelling;
+    return spelling.replace(`config=${control}`, `$&,config${index}=${mask}`);
+  };
 }

@@ -65,6 +65,9 @@ export function blockTable(blocks: readonly NativeBlock[]): BigInt64Array {
   return BigInt64Array.from(blocks.flatMap(rowsOf), BigInt);
 }
 
+/** A block that counts in every turn, but not between them, when its registers may be zeroed. */
+export const everyTurn = { turn: -1, of: 2 } as const;
+
 /** The turn while counters are being handed from one group to the next. */
 export const betweenTurns = -1;
 

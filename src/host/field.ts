@@ -10,6 +10,8 @@ export const accesses = [
   "halves",
   /** A decimal number in a sysfs file. */
   "text",
+  /** A byte of an MSR that is a share, in 255ths, of the block's first field. */
+  "share",
   /** One aligned load from a mapping of the file, which is /dev/mem. */
   "mapped-half",
   "mapped-word",

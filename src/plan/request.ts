@@ -1,5 +1,6 @@
 import { readEventFile } from "../events/event-file.js";
 import { parseEventList, type SpelledGroup } from "../events/event-list.js";
+import { offcoreMaskSharer } from "../events/pcm-spelling.js";
 import { createResolver, type EventResolver } from "../events/resolver.js";
 import type { Sensors } from "../events/sensors.js";
 import { bindMetrics, type MetricContext } from "../metrics/bind.js";
@@ -41,8 +42,11 @@ export function buildRequest(
     ...group,
     events: group.events.map((spelling) => resolver.resolve(spelling)),
   });
+  const withMask = offcoreMaskSharer();
   const listed = [
-    ...events.flatMap((text) => parseEventList(text)),
+    ...events
+      .flatMap((text) => parseEventList(text))
+      .map((group) => ({ ...group, events: group.events.map(withMask) })),
     ...eventFiles.flatMap((path) => readEventFile(path, resolver)),
   ].map(resolveAll);
 

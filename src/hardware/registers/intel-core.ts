@@ -13,6 +13,8 @@ export const coreMsr = {
   latency: 0x3f6,
   frontend: 0x3f7,
   pebsEnable: 0x3f1,
+  shares: 0x329,
+  capabilities: 0x345,
 } as const;
 
 export const eventSelect = {
@@ -27,6 +29,17 @@ export const eventSelect = {
 
 /** The four bits that each fixed counter has in IA32_FIXED_CTR_CTRL. */
 export const fixedControl = { kernel: 1n, user: 2n, anyThread: 4n, interrupt: 8n } as const;
+
+/** PERF_METRICS holds shares of a fixed counter's slots, since both were last zeroed. */
+export const topDown = {
+  slotsCounter: 3,
+  /** In IA32_PERF_GLOBAL_CTRL. */
+  enable: 1n << 48n,
+  /** In IA32_PERF_CAPABILITIES. */
+  available: 1n << 15n,
+  /** The kernel's umask for the share in byte 0. */
+  firstUmask: 0x80,
+} as const;
 
 /** The fixed counter that the kernel's NMI watchdog takes. */
 export const watchdogCounter = 1;
@@ -57,12 +70,14 @@ export const sunnyCoveExtras: CoreExtras = {
   offcore: { codes: [0x01b7n, 0x01bbn], validBits: 0x3fffffbfffn },
   frontendBits: 0x7fff17n,
   latencyEnable: 1n,
+  shares: 4,
 };
 
 /** Its load latency event needs a companion event and sampling, so that is left to the kernel. */
 export const goldenCoveExtras: CoreExtras = {
   offcore: { codes: [0x012an, 0x012bn], validBits: 0x3fffffffffn },
   frontendBits: 0x7fff1fn,
+  shares: 8,
 };
 
 export const gracemontExtras: CoreExtras = {

@@ -76,6 +76,8 @@ export interface CoreExtras {
   readonly frontendBits?: bigint;
   /** The bits of IA32_PEBS_ENABLE that let counter 0 count loads by latency. */
   readonly latencyEnable?: bigint;
+  /** How many bytes of PERF_METRICS hold top-down shares. */
+  readonly shares?: number;
   /** Events 0xd0 to 0xd3 leak counts into the sibling thread's counter (BJ122, BV98, HSD29). */
   readonly leaksToSibling?: boolean;
 }

@@ -41,6 +41,15 @@ export interface Setting extends Bits {
 export interface CounterRegister {
   readonly register: Register;
   readonly bits: number;
+  /** It is no counter: this byte of it is a share, in 255ths, of the arrangement's `whole`. */
+  readonly shareByte?: number;
+}
+
+/** Counters that lose precision unless they start from 0 in every turn. */
+export interface Reset {
+  readonly counters: readonly Control[];
+  /** Enable bits to clear meanwhile. */
+  readonly pause: Bits;
 }
 
 /** How some events count at the same time on one box. */
@@ -48,6 +57,8 @@ export interface Arrangement {
   /** One for each event, in their order. */
   readonly counters: readonly CounterRegister[];
   readonly settings: readonly Setting[];
+  /** Where there are shares: the index of the counter that they divide, and how to zero them. */
+  readonly shares?: { readonly whole: number; readonly reset: Reset };
 }
 
 /** What registers hold, or would hold. It throws if one cannot be read. */
@@ -74,7 +85,7 @@ export interface Box {
   readonly socket?: number;
   /** Counts a second that none of its counters exceeds, where that is less than usual. */
   readonly fastestRate?: number;
-  /** Every register that its settings can name. */
+  /** Every register that its settings and resets can name. */
   readonly controls: readonly Control[];
   /** Why it can never count this event; undefined if it can. */
   refusal(event: Encoding): Absence | undefined;

@@ -1,10 +1,12 @@
 import {
   type Bits,
   type Control,
+  overlay,
   type RegisterView,
   registerKey,
   roles,
   type Setting,
+  wholeOf,
 } from "./box.js";
 import type { Schedule } from "./schedule.js";
 
@@ -17,6 +19,13 @@ export interface Change extends Bits {
   readonly values: readonly bigint[];
   /** Enable bits, all clear at the start, of the counters that depend on them. */
   readonly users: readonly Bits[];
+}
+
+/** What a run does to one box. */
+export interface Programme {
+  readonly schedule: Schedule;
+  /** In the order of writing. */
+  readonly changes: readonly Change[];
 }
 
 /** One write of a whole register. */
@@ -57,14 +66,15 @@ function changesOfBox({ resident, turns }: Schedule, view: RegisterView): Change
 
 const addressOf = ({ control }: Change): number => control.register.address;
 
-/** Each box's changes, in the order of writing. A control that boxes share goes with the last. */
-export function changesOf(schedules: readonly Schedule[], view: RegisterView): Change[][] {
+/** A control that boxes share goes with the last. */
+export function programmesOf(schedules: readonly Schedule[], view: RegisterView): Programme[] {
   const all = schedules.map((one) => changesOfBox(one, view));
   const last = new Map(all.flat().map((change) => [keyOf(change), change]));
-  return all.map((changes) => changes.filter((change) => last.get(keyOf(change)) === change));
+  const isLast = (change: Change): boolean => last.get(keyOf(change)) === change;
+  return schedules.map((schedule, at) => ({ schedule, changes: all[at]?.filter(isLast) ?? [] }));
 }
 
-export function valueIn({ values }: Change, turn: number): bigint {
+function valueIn({ values }: Change, turn: number): bigint {
   return values[turn % values.length] as bigint;
 }
 
@@ -94,7 +104,26 @@ export function writesFor(
   return writes;
 }
 
-/** The writes that start one box. */
-export function startWrites(changes: readonly Change[], view: RegisterView): Write[] {
-  return writesFor(changes, (change) => valueIn(change, 0), view);
+/** The writes that zero the top-down registers, if this turn has shares. `view` shows the turn. */
+function resetWrites({ resident, turns }: Schedule, turn: number, view: RegisterView): Write[] {
+  const reset = (resident?.shares ?? turns[turn % turns.length]?.shares)?.reset;
+  if (!reset) return [];
+  const { control, mask } = reset.pause;
+  const running = view(control.register);
+  return [
+    { control, value: running & ~mask, changes: [] },
+    ...reset.counters.map((counter) => ({ control: counter, value: 0n, changes: [] })),
+    { control, value: running, changes: [] },
+  ];
+}
+
+/** The writes that give a box a turn. */
+export function turnWrites(
+  { schedule, changes }: Programme,
+  turn: number,
+  view: RegisterView,
+): Write[] {
+  const writes = writesFor(changes, (change) => valueIn(change, turn), view);
+  const written = writes.map(({ control, value }) => ({ ...wholeOf(control), value }));
+  return [...writes, ...resetWrites(schedule, turn, overlay(view, written))];
 }

@@ -1,8 +1,8 @@
 import { hex } from "../../bits/register-value.js";
 import { PmuError } from "../../errors/pmu-error.js";
 import { describeRegister } from "./access-error.js";
-import type { Box } from "./box.js";
-import { type Change, isOurs, startWrites, valueIn, type Write, writesFor } from "./changes.js";
+import type { Box, RegisterView } from "./box.js";
+import { type Change, isOurs, type Programme, turnWrites, type Write } from "./changes.js";
 import type { ControlWriter } from "./control-writer.js";
 import { type Journal, removeJournal, writeJournal } from "./journal.js";
 import { beforeTheEnd } from "./last-resort.js";
@@ -10,9 +10,7 @@ import { putBack } from "./put-back.js";
 
 /** What a claim is made of. The lock is held, and the counters have been found free. */
 export interface Terms {
-  readonly boxes: readonly Box[];
-  /** For each box. */
-  readonly changes: readonly (readonly Change[])[];
+  readonly programmes: readonly Programme[];
   readonly journal: Omit<Journal, "changes">;
   readonly writer: ControlWriter;
   /** Called once, when the claim is over. */
@@ -32,22 +30,20 @@ export class Claim {
   }
 
   get boxes(): readonly Box[] {
-    return this.#terms.boxes;
+    return this.#terms.programmes.map(({ schedule }) => schedule.box);
   }
 
   /** Journals, programs the first turn and reads it back. If that fails, all is put back. */
   start(): void {
-    const { changes, journal, writer } = this.#terms;
+    const { programmes, journal, writer } = this.#terms;
     try {
-      this.#journal = { ...journal, changes: changes.flat() };
+      this.#journal = { ...journal, changes: programmes.flatMap(({ changes }) => changes) };
       writeJournal(this.#journal);
-      for (const own of changes) {
+      for (const programme of programmes) {
         const view = writer.snapshot();
-        const taken = own.find(
-          (is) => is.role !== "thaw" && !isOurs(is, view(is.control.register)),
-        );
+        const taken = takenOf(programme.changes, view);
         if (taken) throw justTaken(taken);
-        this.#write(startWrites(own, view), "set");
+        this.#write(turnWrites(programme, 0, view), "set");
       }
     } catch (error) {
       this.release();
@@ -58,15 +54,14 @@ export class Claim {
   /** Programs another turn. A box in which someone else has changed a control is left to them. */
   rotate(turn: number): void {
     if (this.#over) return;
-    for (const own of this.#terms.changes) {
-      const changes = own.filter(({ role, values }) => role !== "thaw" && values.length > 1);
+    for (const { schedule, changes: all } of this.#terms.programmes) {
+      const { resident, turns } = schedule;
+      if (turns.length <= 1 && !resident?.shares && !turns[0]?.shares) continue;
+      const changes = all.filter(({ role }) => role !== "thaw");
       const view = this.#terms.writer.snapshot();
       try {
-        if (!changes.every((change) => isOurs(change, view(change.control.register)))) continue;
-        this.#write(
-          writesFor(changes, (change) => valueIn(change, turn), view),
-          "rotate",
-        );
+        if (takenOf(changes, view)) continue;
+        this.#write(turnWrites({ schedule, changes }, turn, view), "rotate");
       } catch (error) {
         // This box's guards now show that it does not count what it should. The others go on.
         if (!(error instanceof PmuError)) throw error;
@@ -121,6 +116,11 @@ export class Claim {
     const remains = wrong.map((change) => ({ ...change, values: [word & change.mask] }));
     this.#journal = { ...this.#journal, changes: [...this.#journal.changes, ...remains] };
   }
+}
+
+/** The first control that holds someone else's value. */
+function takenOf(changes: readonly Change[], view: RegisterView): Change | undefined {
+  return changes.find((is) => is.role !== "thaw" && !isOurs(is, view(is.control.register)));
 }
 
 function justTaken({ control }: Change): PmuError {

@@ -4,6 +4,7 @@ import {
   coreMsr,
   eventSelect,
   fixedControl,
+  topDown,
   watchdogCounter,
 } from "../../hardware/registers/intel-core.js";
 import type { CoreExtras } from "../../hardware/registers/register-map.js";
@@ -16,12 +17,13 @@ import {
   type Bits,
   type Box,
   type Control,
+  type CounterRegister,
   type Occupied,
   type RegisterView,
   type Setting,
   wholeOf,
 } from "./box.js";
-import { coreRefusal, fixedBitsOf, selectOf } from "./core-event.js";
+import { coreRefusal, fixedBitsOf, selectOf, shareByteOf } from "./core-event.js";
 
 /** What CPUID and the tables say of one kind of Intel core. */
 export interface CoreKind {
@@ -59,6 +61,7 @@ export class CoreBox implements Box {
   readonly #slots: readonly Slot[];
   readonly #global: Control;
   readonly #pebs: Control;
+  readonly #zeroed: readonly Control[];
   readonly #extras: ReadonlyMap<number, Control>;
 
   constructor(kind: CoreKind, cpu: number) {
@@ -86,7 +89,9 @@ export class CoreBox implements Box {
     this.#global = control("IA32_PERF_GLOBAL_CTRL", coreMsr.globalControl);
     this.#pebs = control("IA32_PEBS_ENABLE", coreMsr.pebsEnable);
     this.#extras = new Map([...extraNames].map(([at, name]) => [at, control(name, at)]));
-    const others = [shared, this.#global, this.#pebs, ...this.#extras.values()];
+    const slots = control("IA32_FIXED_CTR3", coreMsr.fixedCounter + topDown.slotsCounter);
+    this.#zeroed = kind.extras.shares ? [slots, control("PERF_METRICS", coreMsr.shares)] : [];
+    const others = [shared, this.#global, this.#pebs, ...this.#zeroed, ...this.#extras.values()];
     this.controls = [...general.map((slot) => slot.control), ...others];
   }
 
@@ -106,21 +111,41 @@ export class CoreBox implements Box {
   }
 
   arrange(events: readonly Encoding[], view: RegisterView): Arrangement | undefined {
-    const slots = match(events.map((event) => this.#choices(event, events, view)));
+    const counted = events.filter((event) => !event.constraint.leader);
+    const slots = match(counted.map((event) => this.#choices(event, events, view)));
     if (!slots) return undefined;
     const held = this.#heldExtras(view);
-    const settings: Setting[] = [];
-    for (const [index, event] of events.entries()) {
-      const own = this.#settings(event, slots[index] as Slot, held);
-      if (!own) return undefined;
-      settings.push(...own);
-    }
+    const own = counted.map((event, at) => this.#settings(event, slots[at] as Slot, held));
+    if (own.includes(undefined)) return undefined;
+    const settings = own.flatMap((some) => some ?? []);
+    let next = 0;
+    const slotOf = events.map((event) => (event.constraint.leader ? undefined : slots[next++]));
+    const counters = events.map((event, at) => this.#registerOf(event, slotOf[at]));
+    if (counted.length === events.length) return { counters, settings };
+
+    const whole = slotOf.findIndex(
+      (is) => is?.kind === "fixed" && is.number === topDown.slotsCounter,
+    );
+    const slot = slotOf[whole];
+    if (!slot) return undefined;
+    const pause = { control: this.#global, mask: topDown.enable | globalBit(slot) };
+    return {
+      counters,
+      settings: [...settings, ...gates(this.#global, topDown.enable, slot)],
+      shares: { whole, reset: { counters: this.#zeroed, pause } },
+    };
+  }
+
+  #registerOf(event: Encoding, slot: Slot | undefined): CounterRegister {
     const { generalBits, fixedBits } = this.#kind;
-    const counters = slots.map((slot) => ({
-      register: this.#counter(slot),
-      bits: slot.kind === "fixed" ? fixedBits : generalBits,
-    }));
-    return { counters, settings };
+    if (!slot) {
+      return {
+        register: this.#msr(coreMsr.shares),
+        bits: fixedBits,
+        shareByte: shareByteOf(event),
+      };
+    }
+    return { register: this.#counter(slot), bits: slot.kind === "fixed" ? fixedBits : generalBits };
   }
 
   #msr(address: number): Register {
@@ -135,11 +160,13 @@ export class CoreBox implements Box {
   #choices(event: Encoding, all: readonly Encoding[], view: RegisterView): Slot[] {
     const { general, fixed, extra } = event.constraint;
     const crowdedOut = all.some((other) => other !== event && other.constraint.alone);
+    const zeroes = all.some((other) => other.constraint.leader);
     const choices = this.#slots.filter((slot) => {
       if (slot.kind === "fixed") {
         // One that already counts in the same rings, with no interrupt, is simply read.
-        const usable = !isRunning(slot, view) || heldBy(slot, view) === fixedBitsOf(event);
-        return slot.number === fixed && usable;
+        const sharable =
+          !(zeroes && fixed === topDown.slotsCounter) && heldBy(slot, view) === fixedBitsOf(event);
+        return slot.number === fixed && (!isRunning(slot, view) || sharable);
       }
       if (crowdedOut || isRunning(slot, view) || general?.includes(slot.number) === false) {
         return false;
@@ -172,19 +199,9 @@ export class CoreBox implements Box {
   /** All that one event needs. It adds the extra register that it takes to `held`. */
   #settings(event: Encoding, slot: Slot, held: Map<number, bigint>): Setting[] | undefined {
     const { control, mask, kind, number, shift } = slot;
-    const users = [{ control, mask: slot.enabled }];
-    const gate = (switches: Control, bits: bigint): Setting[] =>
-      [...bitsOf(bits)].map((bit) => ({
-        role: "gate",
-        control: switches,
-        mask: bit,
-        value: bit,
-        users,
-      }));
-    const enable = gate(this.#global, 1n << BigInt(kind === "fixed" ? 32 + number : number));
     const counting = (value: bigint): Setting[] => [
       { role: "counter", control, mask, value },
-      ...enable,
+      ...gates(this.#global, globalBit(slot), slot),
     ];
     if (kind === "fixed") return counting(fixedBitsOf(event) << shift);
     const select = selectOf(event);
@@ -203,11 +220,27 @@ export class CoreBox implements Box {
     if (address === undefined || !register) return undefined;
     held.set(address, extra.value);
     return [
-      { role: "filter", ...wholeOf(register), value: extra.value, users },
+      { role: "filter", ...wholeOf(register), value: extra.value, users: usersOf(slot) },
       ...counting((select & ~eventSelect.code) | codeFor(address)),
-      ...(address === coreMsr.latency ? gate(this.#pebs, latencyEnable << BigInt(number)) : []),
+      ...(address === coreMsr.latency
+        ? gates(this.#pebs, latencyEnable << BigInt(number), slot)
+        : []),
     ];
   }
+}
+
+function usersOf({ control, enabled }: Slot): Bits[] {
+  return [{ control, mask: enabled }];
+}
+
+/** Bits that a counter needs set in a register that all the counters share. */
+function gates(control: Control, bits: bigint, slot: Slot): Setting[] {
+  const users = usersOf(slot);
+  return [...bitsOf(bits)].map((bit) => ({ role: "gate", control, mask: bit, value: bit, users }));
+}
+
+function globalBit({ kind, number }: Slot): bigint {
+  return 1n << BigInt(kind === "fixed" ? 32 + number : number);
 }
 
 function heldBy({ control, mask, shift }: Slot, view: RegisterView): bigint {

@@ -4,6 +4,7 @@ import {
   coreMsr,
   eventSelect,
   fixedControl,
+  topDown,
 } from "../../hardware/registers/intel-core.js";
 import type { CoreExtras } from "../../hardware/registers/register-map.js";
 import type { Encoding } from "../../model/event.js";
@@ -36,6 +37,11 @@ export function fixedBitsOf(event: Encoding): bigint {
   );
 }
 
+/** Which byte of PERF_METRICS a top-down share is. */
+export function shareByteOf({ config }: Encoding): number {
+  return Number(config >> 8n) - topDown.firstUmask;
+}
+
 /** The bits that an extra register takes; undefined if this core has no such register. */
 function validBitsOf(register: number | undefined, extras: CoreExtras): bigint | undefined {
   if (register === coreMsr.frontend) return extras.frontendBits;
@@ -61,7 +67,9 @@ export function coreRefusal(
   const stray = config & (~eventBits | eventSelect.forbidden);
   if (stray) return unsupported(`an event select cannot take ${hex(stray)}`, "Clear those bits.");
   const { extra, leader } = event.constraint;
-  if (leader) return unsupported("only the kernel reads the top-down register");
+  if (leader && shareByteOf(event) >= (extras.shares ?? 0)) {
+    return unsupported("this CPU's top-down register has no such share");
+  }
   if (!extra) return undefined;
   const validBits = validBitsOf(extra.registers[0], extras);
   if (validBits === undefined) return unsupported("only the kernel programs its second register");

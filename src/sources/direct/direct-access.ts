@@ -5,7 +5,7 @@ import type { Machine, Pmu } from "../../model/machine.js";
 import type { Plan } from "../../model/plan.js";
 import type { Absence } from "../../model/value.js";
 import { type Box, overlay, type RegisterView } from "./box.js";
-import { changesOf, isOurs, startWrites, type Write } from "./changes.js";
+import { isOurs, programmesOf, turnWrites, type Write } from "./changes.js";
 import { Claim } from "./claim.js";
 import { ControlWriter } from "./control-writer.js";
 import { demandsOf } from "./demands.js";
@@ -79,7 +79,7 @@ export class DirectAccess implements Discovery {
   ): { schedules: Schedule<Set>[]; writes: Write[]; view: RegisterView } {
     const view = this.#withoutLeftovers();
     const schedules = schedule(demands, view);
-    const writes = changesOf(schedules, view).flatMap((changes) => startWrites(changes, view));
+    const writes = programmesOf(schedules, view).flatMap((one) => turnWrites(one, 0, view));
     return { schedules, writes, view };
   }
 
@@ -106,8 +106,7 @@ export class DirectAccess implements Discovery {
       const { pid } = process;
       const path = journalPath(this.#folder.path, crypto.randomUUID());
       const claim = new Claim({
-        boxes,
-        changes: changesOf(schedules, view),
+        programmes: programmesOf(schedules, view),
         journal: { path, pid, started: startOf(pid) },
         writer: this.#writer,
         onEnd: (ended) => this.#leave(ended),

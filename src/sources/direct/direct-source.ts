@@ -1,3 +1,4 @@
+import { everyTurn } from "../../host/block-table.js";
 import type { Host } from "../../host/host.js";
 import type { Machine } from "../../model/machine.js";
 import type { Plan } from "../../model/plan.js";
@@ -44,16 +45,20 @@ function blocksOf(
   const blockOf = (shift: Shift<PlannedSet>, rotation?: FieldBlock["rotation"]): SourceBlock => {
     const indexes = shift.sets.flatMap(({ counters }) => counters);
     const narrowest = Math.min(...shift.counters.map(({ bits }) => bits));
+    const values = shift.counters.map((counter, at) => ({
+      counter: indexes[at] as number,
+      field: counterField(counter, registers),
+    }));
+    // The reader finds what shares are shares of in a block's first field.
+    if (shift.shares) values.unshift(...values.splice(shift.shares.whole, 1));
+    const alwaysOn = (rotation?.of ?? 1) === 1;
     return sourceBlock({
       place: shift.sets[0]?.place ?? {},
       cpu: box.cpu,
-      values: shift.counters.map((counter, at) => ({
-        counter: indexes[at] as number,
-        field: counterField(counter, registers),
-      })),
+      values,
       guards: guardsOf(shift, registers),
       wrapNs: (2 ** narrowest / maxRate) * 1e9,
-      rotation,
+      rotation: shift.shares && alwaysOn ? everyTurn : rotation,
     });
   };
   return [

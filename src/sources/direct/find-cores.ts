@@ -1,5 +1,6 @@
 import { parseBitField } from "../../bits/bit-field.js";
 import type { CoreTable } from "../../hardware/processor.js";
+import { coreMsr, topDown } from "../../hardware/registers/intel-core.js";
 import type { CoreExtras } from "../../hardware/registers/register-map.js";
 import type { Devices } from "../../host/host.js";
 import { tableContents } from "../../machine/machine-for-cpu.js";
@@ -36,6 +37,13 @@ function transactionsTakeCounter3(devices: Devices, cpus: readonly Cpu[]): boole
   return (features & (alwaysAbort | forceAbort)) === forceAbort;
 }
 
+/** Hypervisors hide the top-down register. */
+function hasShares(devices: Devices, [first]: readonly Cpu[]): boolean {
+  const word =
+    first && devices.read({ space: "msr", cpu: first.cpu, address: coreMsr.capabilities });
+  return typeof word === "bigint" && (word & topDown.available) !== 0n;
+}
+
 function eventBitsOf({ formats }: CoreTable): bigint {
   return Object.values(formats)
     .filter((format) => format.startsWith("config:"))
@@ -67,7 +75,12 @@ export function findCores(
   const cpus = machine.cpus.filter(({ kind }) => kind === null || kind === table.kind);
   const enumerated = countersOf(devices, cpus, table, machine.virtual);
   if (!enumerated) return [];
-  const kind = { ...enumerated, pmu: name, eventBits: eventBitsOf(table), extras };
+  const kind = {
+    ...enumerated,
+    pmu: name,
+    eventBits: eventBitsOf(table),
+    extras: { ...extras, shares: hasShares(devices, cpus) ? (extras.shares ?? 0) : 0 },
+  };
   const covered = table.kind && { kind: table.kind, cpus: cpus.map(({ cpu }) => cpu) };
   const { counters } = enumerated;
   const pmu = { name, family: name, role: "core", counters, ...covered } as const;

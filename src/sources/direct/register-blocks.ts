@@ -12,8 +12,12 @@ function fieldAt(register: Register, pci: "half" | "halves", { devices, files }:
 }
 
 /** How the native reader follows a counter, across its wraps. */
-export function counterField({ register, bits }: CounterRegister, registers: Registers): Field {
-  return { ...fieldAt(register, "halves", registers), bits, modulus: 1n << BigInt(bits) };
+export function counterField(counter: CounterRegister, registers: Registers): Field {
+  const { register, bits, shareByte } = counter;
+  const field = { ...fieldAt(register, "halves", registers), bits, modulus: 1n << BigInt(bits) };
+  return shareByte === undefined
+    ? field
+    : { ...field, access: "share", shift: 8 * shareByte, bits: 8 };
 }
 
 function guardOf(setting: Setting, registers: Registers): NonNullable<FieldBlock["guards"]> {
