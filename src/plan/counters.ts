@@ -10,8 +10,12 @@ import type { Want } from "./want.js";
 
 /** A group's members in the order of opening. */
 export function leaderFirst({ wants, pool }: Draft): readonly Want[] {
-  const leader = pool.role === "core" ? wants.find((want) => isLeader(want, wants)) : undefined;
-  return leader ? [leader, ...wants.filter((want) => want !== leader)] : wants;
+  if (pool.role !== "core") return wants;
+  // The kernel gives a fixed counter to the first event that can use it, so one that was spelled
+  // for a general counter comes after those that were not.
+  const rank = (want: Want): number =>
+    isLeader(want, wants) ? -1 : Number(want.encoding.verbatim === true);
+  return wants.toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** The counter that a want becomes in a group. */

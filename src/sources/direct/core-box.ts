@@ -23,7 +23,7 @@ import {
   type Setting,
   wholeOf,
 } from "./box.js";
-import { coreRefusal, fixedBitsOf, selectOf, shareByteOf } from "./core-event.js";
+import { coreRefusal, fixedBitsOf, isSame, selectOf, shareByteOf } from "./core-event.js";
 
 /** What CPUID and the tables say of one kind of Intel core. */
 export interface CoreKind {
@@ -111,17 +111,18 @@ export class CoreBox implements Box {
   }
 
   arrange(events: readonly Encoding[], view: RegisterView): Arrangement | undefined {
-    const counted = events.filter((event) => !event.constraint.leader);
-    const slots = match(counted.map((event) => this.#choices(event, events, view)));
+    // An event that is listed twice needs one counter.
+    const twins = events.map((event) => events.find((other) => isSame(event, other)) ?? event);
+    const counted = [...new Set(twins)].filter((event) => !event.constraint.leader);
+    const slots = match(counted.map((event) => this.#choices(event, twins, view)));
     if (!slots) return undefined;
     const held = this.#heldExtras(view);
     const own = counted.map((event, at) => this.#settings(event, slots[at] as Slot, held));
     if (own.includes(undefined)) return undefined;
     const settings = own.flatMap((some) => some ?? []);
-    let next = 0;
-    const slotOf = events.map((event) => (event.constraint.leader ? undefined : slots[next++]));
+    const slotOf = twins.map((event) => slots[counted.indexOf(event)]);
     const counters = events.map((event, at) => this.#registerOf(event, slotOf[at]));
-    if (counted.length === events.length) return { counters, settings };
+    if (!slotOf.includes(undefined)) return { counters, settings };
 
     const whole = slotOf.findIndex(
       (is) => is?.kind === "fixed" && is.number === topDown.slotsCounter,

@@ -37,6 +37,11 @@ export function fixedBitsOf(event: Encoding): bigint {
   );
 }
 
+/** Whether one counter can serve both. Those that are spelled as registers each get their own. */
+export function isSame(a: Encoding, b: Encoding): boolean {
+  return !a.verbatim && !b.verbatim && selectOf(a) === selectOf(b) && a.config1 === b.config1;
+}
+
 /** Which byte of PERF_METRICS a top-down share is. */
 export function shareByteOf({ config }: Encoding): number {
   return Number(config >> 8n) - topDown.firstUmask;
