@@ -19,7 +19,7 @@ import { scratch } from "../support/scratch.js";
 
 const machine = "skx16+watchdog";
 const events = "cycles,r01c4,r01c5,r3f24,r01d1,UNC_CHA_TOR_INSERTS.IA_MISS_DRD,UNC_M_CAS_COUNT.RD";
-const library = pathToFileURL(join(repository, "dist/index.js"));
+const library = pathToFileURL(join(repository, "dist/lib/index.js"));
 
 /** A simulated machine whose registers outlive the processes that program them. */
 function lasting() {
@@ -38,8 +38,9 @@ function lasting() {
     for (const stream of [child.stdout, child.stderr])
       stream.on("data", (text) => (output += text));
     onTestFinished(() => void child.kill("SIGKILL"));
-    const isSet = () => expect(controls(), output).toHaveProperty(["pci 0000:ae:0d.2 0xf4"]);
-    await vi.waitFor(isSet, { timeout: 60_000, interval: 20 });
+    const isSet = () => "pci 0000:ae:0d.2 0xf4" in controls();
+    await vi.waitUntil(() => isSet() || child.exitCode !== null, { timeout: 60_000, interval: 20 });
+    expect(isSet(), output).toBe(true);
     return { child, ended, output: () => output };
   }
 

@@ -1,6 +1,8 @@
+import { hex } from "../../bits/register-value.js";
 import { PmuError, type PmuErrorCode } from "../../errors/pmu-error.js";
 import type { AccessFailure, Register } from "../../host/host.js";
 import type { SystemFiles } from "../../model/system-files.js";
+import type { Write } from "./changes.js";
 
 type Advice = readonly [code: PmuErrorCode, cause: string, remedy: string];
 
@@ -78,4 +80,15 @@ export function accessError(
   const [code, cause, remedy] = adviceOn(failure, register, files);
   const message = `Cannot ${action} ${describeRegister(register)}: ${cause}.`;
   return new PmuError(code, { message, remedy });
+}
+
+/** A write that reported success, after which the register holds `word`. */
+export function lostWrite({ control, value }: Write, word: bigint): PmuError {
+  const where = `${control.name} (${describeRegister(control.register)})`;
+  return new PmuError("unsupported", {
+    message: `${where} reads back ${hex(word)} after ${hex(value)} was written.`,
+    remedy:
+      "A hypervisor or the firmware may be dropping the write, or msr-safe's write mask some " +
+      "of its bits. Widen that mask, or count with --access kernel.",
+  });
 }

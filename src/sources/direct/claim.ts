@@ -1,6 +1,5 @@
-import { hex } from "../../bits/register-value.js";
 import { PmuError } from "../../errors/pmu-error.js";
-import { describeRegister } from "./access-error.js";
+import { describeRegister, lostWrite } from "./access-error.js";
 import type { Box, RegisterView } from "./box.js";
 import { type Change, isOurs, type Programme, turnWrites, type Write } from "./changes.js";
 import type { ControlWriter } from "./control-writer.js";
@@ -127,16 +126,6 @@ function justTaken({ control }: Change): PmuError {
   return new PmuError("in-use", {
     message: `Another program has just set ${control.name} (${describeRegister(control.register)}).`,
     remedy: "Run again when it has ended.",
-  });
-}
-
-function lostWrite({ control, value }: Write, word: bigint): PmuError {
-  const where = `${control.name} (${describeRegister(control.register)})`;
-  return new PmuError("unsupported", {
-    message: `${where} reads back ${hex(word)} after ${hex(value)} was written.`,
-    remedy:
-      "A hypervisor or the firmware may be dropping the write, or msr-safe's write mask some " +
-      "of its bits. Widen that mask, or count with --access kernel.",
   });
 }
 

@@ -103,6 +103,9 @@ function findAll(registers: Registers, machine: Machine, notes: Map<string, stri
   const cores = Object.entries(processor.cores()).flatMap(([pmu, table]) =>
     findCores(registers.devices, machine, { pmu, table, extras: map.cores[pmu] ?? {} }),
   );
+  if (cores.length === 0) {
+    notes.set("cores", "CPUID shows no core counters that pmukit can program directly.");
+  }
   if (!map.uncore) return cores;
   const probe = prober(registers, notes);
   return [...cores, ...findUncore(registers, machine, { processor, map: map.uncore }, probe)];

@@ -1,3 +1,4 @@
+import { lostWrite } from "./access-error.js";
 import { type Change, isOurs, writesFor } from "./changes.js";
 import type { ControlWriter } from "./control-writer.js";
 
@@ -25,7 +26,9 @@ function tryAll(
         ({ before }) => before,
         (at) => writer.read(at),
       );
-      if (write) writer.write(change.control.register, write.value, purpose);
+      if (!write) continue;
+      writer.write(change.control.register, write.value, purpose);
+      if (isDue(change, writer)) throw lostWrite(write, writer.read(change.control.register));
     } catch (error) {
       errors.push(error);
     }
