@@ -1,6 +1,7 @@
 import { formatCpuList, parseCpuList } from "../bits/cpu-list.js";
 import type { Cpu } from "../model/machine.js";
 import type { RunHeader } from "../model/run.js";
+import type { DraftCounter } from "./sheet.js";
 import { cpuAt } from "./topology.js";
 
 // Other tools' formats have no place for the processor, the topology or the fact that a run was
@@ -23,13 +24,42 @@ export function remarksOn(
   return [...label, ...model, `pmukit cores ${places.join(" ")}`];
 }
 
+/** How a comment starts that lists the events of which the format could not say something. */
+export const caveatWording = {
+  unplaced: "Left out, since the format has no place for them",
+  absent: "Left out, since they were not counted",
+  unread: "Left out of the samples in which they were not read",
+  scaled: "Estimates, scaled up from the time that they were counted",
+  dropped: "Written as standing still over a step in which they were reset or reprogrammed",
+  partial: "Counted only in part, or in doubt, which the format cannot show",
+} as const;
+
+const readBack = ["scaled", "dropped", "partial"] as const;
+const mostNames = 10_000;
+
 /** What such comments have said. */
 export class Remarks {
   simulated: string | undefined;
   cpuKey: string | undefined;
   cpus: Cpu[] | undefined;
 
+  private readonly caveats = new Map<string, string>();
+
+  /** Keeps an estimate from coming back as an exact count. */
+  qualify(counters: readonly DraftCounter[]): void {
+    for (const counter of counters) {
+      const names = [counter.name, ...(counter.aliases ?? [])];
+      const said = names.map((name) => this.caveats.get(name)).find(Boolean);
+      if (said) counter.partial = { reason: "not-counted", detail: `the file says: ${said}` };
+    }
+  }
+
   read(comment: string): void {
+    for (const said of readBack.map((caveat) => caveatWording[caveat])) {
+      if (!comment.startsWith(` ${said}: `) || this.caveats.size > mostNames) continue;
+      for (const name of comment.slice(said.length + 3, -1).split(", "))
+        this.caveats.set(name, said);
+    }
     const [, subject, text = ""] = /^\s*pmukit (\w+) (.*)$/.exec(comment) ?? [];
     if (subject === "simulated") this.simulated = text;
     if (subject === "cpu") this.cpuKey = text;

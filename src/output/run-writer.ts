@@ -1,3 +1,4 @@
+import { caveatWording } from "../importers/remarks.js";
 import type { Frame } from "../model/frame.js";
 import type { Run, RunHeader } from "../model/run.js";
 import type { Reading } from "./readings.js";
@@ -11,16 +12,7 @@ export interface RunWriter {
   readonly caveats: Caveats;
 }
 
-const wording = {
-  unplaced: "Left out, since the format has no place for them",
-  absent: "Left out, since they were not counted",
-  unread: "Left out of the samples in which they were not read",
-  scaled: "Estimates, scaled up from the time that they were counted",
-  dropped: "Written as standing still over a step in which they were reset or reprogrammed",
-  partial: "Counted only in part, or in doubt, which the format cannot show",
-} as const;
-
-type Caveat = keyof typeof wording;
+type Caveat = keyof typeof caveatWording;
 
 /** What a format could not express. Each is said in the file, as a comment, when it first arises. */
 export class Caveats {
@@ -50,12 +42,12 @@ export class Caveats {
   take(): string[] {
     const { fresh } = this;
     this.fresh = new Map();
-    return [...fresh].map(([caveat, names]) => `${wording[caveat]}: ${names.join(", ")}.`);
+    return [...fresh].map(([caveat, names]) => `${caveatWording[caveat]}: ${names.join(", ")}.`);
   }
 
   sentences(): string[] {
     return [...this.names].map(
-      ([caveat, names]) => `${wording[caveat]}: ${listInWords([...names], 8, "and")}.`,
+      ([caveat, names]) => `${caveatWording[caveat]}: ${listInWords([...names], 8, "and")}.`,
     );
   }
 }

@@ -26,8 +26,8 @@ export function deviceOf(place: Place, own: boolean): string {
   const box = /^(?:uncore|amd)_\w+_(\d+)$/.exec(unit ?? "")?.[1];
   if (socket !== undefined && box !== undefined) return `${socket}/${box}`;
   if (!own) return toWord(unit ?? String(socket ?? node ?? "-"));
-  if (socket !== undefined && unit === undefined) return `${socket}/-`;
-  return toWord([socket ?? node, unit].filter((part) => part !== undefined).join(":"));
+  if (socket !== undefined) return `${socket}/${toWord(unit ?? "-")}`;
+  return toWord(unit ?? (node === undefined ? "-" : `node-${node}`));
 }
 
 /** Multipliers are whole numbers, so a sensor with a finer scale is written in millionths. */
@@ -39,9 +39,10 @@ function keyOf({
   scale = 1,
 }: Counter): [text: string, factor: number] {
   const kind = bitSet ? ",C" : gauge ? "" : ",E";
+  const word = unit.replace(/[^\w/]/g, "");
   if (unit === "" || (scale !== 1 && !isSensorName(name))) return [toWord(name) + kind, 1];
-  if (!Number.isInteger(scale)) return [`${toWord(name)}${kind},U=u${toWord(unit)}`, scale * 1e6];
-  return [`${toWord(name)}${kind},U=${scale === 1 ? "" : scale}${toWord(unit)}`, 1];
+  if (!Number.isInteger(scale)) return [`${toWord(name)}${kind},U=u${word}`, scale * 1e6];
+  return [`${toWord(name)}${kind},U=${scale === 1 ? "" : scale}${word}`, 1];
 }
 
 /** Types for counters that have none. Those of one PMU that are at the same places share one. */

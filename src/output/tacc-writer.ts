@@ -1,5 +1,5 @@
 import { remarksOn } from "../importers/remarks.js";
-import { controlOf, parseKeys, toWord } from "../importers/tacc/schema.js";
+import { controlOf, ownPrefix, parseKeys, toWord } from "../importers/tacc/schema.js";
 import type { Frame } from "../model/frame.js";
 import type { Counter, RunHeader } from "../model/run.js";
 import { type Reading, Readings, spareCopies } from "./readings.js";
@@ -145,11 +145,16 @@ export class TaccWriter implements RunWriter {
         if (!spare) this.caveats.add("unplaced", reading.counter.name);
         continue;
       }
-      const start = `${type} ${deviceOf(reading.place, type?.startsWith("pmukit_") === true)}`;
+      const start = `${type} ${deviceOf(reading.place, type?.startsWith(ownPrefix) === true)}`;
       const line = lines.get(start) ?? { start, keys, readings: new Map<string, Reading[]>() };
       lines.set(start, line);
       line.readings.set(key, [...(line.readings.get(key) ?? []), reading]);
     }
-    this.lines = [...lines.values()];
+    const ranks = new Map(
+      [...schemas.values()].map((keys, rank) => [keys as DeviceLine["keys"], rank]),
+    );
+    this.lines = [...lines.values()].sort(
+      (a, b) => (ranks.get(a.keys) ?? 0) - (ranks.get(b.keys) ?? 0),
+    );
   }
 }

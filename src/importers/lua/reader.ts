@@ -241,6 +241,7 @@ class LuaReader implements Reader {
 
   describe(): Description {
     this.hideAbsentBoxes();
+    this.remarks.qualify(this.sheet.allCounters());
     const { remarks, unknown, startedAtMs } = this;
     const machine = settleMachine(this.request, {
       cpus: remarks.cpus ?? this.likelyCpus(),

@@ -95,7 +95,7 @@ class PcmRawReader implements Reader {
 
   /** Without a header, only the earlier rounds tell how many counts a row should have. */
   private hasUsualWidth({ event, cells, line }: Row): boolean {
-    if (line.open && event && /\d$/.test(line.text)) this.doubtfulEnd = line;
+    if (line.open && /\d$/.test(line.text)) this.doubtfulEnd = line;
     if (!event) return true;
     const known = this.widths.get(event.label) ?? new Set<number>();
     if (this.rounds === 0 || known.size === 0)

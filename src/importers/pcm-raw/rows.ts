@@ -48,6 +48,8 @@ export class RowParser {
   private labels: string[] | undefined;
   private separator: string | undefined;
   private started = false;
+  /** The last row ended with a separator, as rows for whole samples do. */
+  private closed = false;
 
   constructor(private readonly file: TextFile) {}
 
@@ -106,7 +108,9 @@ export class RowParser {
     // A row ends with the last column of its PMU. Hybrid CPUs have empty cells at the end instead.
     const next = columns?.[texts.length];
     const goesOn = next && (labels !== undefined || next.pmu === columns?.[texts.length - 1]?.pmu);
-    if (texts.length === 0 || (goesOn && !closed)) return this.short(line);
+    const unclosed = line.open && labels !== undefined && this.closed && !closed;
+    if (texts.length === 0 || (goesOn && !closed) || unclosed) return this.short(line);
+    this.closed = closed;
     if (columns && texts.length > columns.length) {
       throw this.file.fault(
         line,

@@ -87,7 +87,9 @@ export class PcmSeries {
     this.names.set(label, copy);
     const name = copy > 1 ? `${label}#${copy}` : label;
     if (/\/static$|^PERF_METRICS\./.test(label)) return { name, pmu, gauge: true, averaged: true };
-    return alsoCalled({ name, pmu }, copy > 1 ? [] : [fixedLabels.get(label) ?? label]);
+    // A name= is glued onto the label of a unit's fixed counter.
+    const fixed = fixedLabels.get(/^(DRAM|Uncore)Clocks/.exec(label)?.[0] ?? label);
+    return alsoCalled({ name, pmu }, copy > 1 ? [] : [fixed ?? label]);
   }
 
   private tsc(cpu: number): Series {

@@ -1,4 +1,4 @@
-import { isSensorName, quantities } from "../../hardware/sensors/quantities.js";
+import { isSensorName, type Quantity, quantities } from "../../hardware/sensors/quantities.js";
 import { spellingOf, vendorNamer } from "../event-codes.js";
 import { alsoCalled, highestRates, sensorFacts } from "../known-names.js";
 import type { DraftCounter } from "../sheet.js";
@@ -86,8 +86,9 @@ export class TaccCounters {
   /** pmukit's own keys are event names, with sensors in millionths of their unit. */
   private own(counter: DraftCounter, key: Key): DraftCounter {
     const name = fromWord(key.name);
-    const unit = isSensorName(name) ? quantities[name].unit : undefined;
-    const measure = unit && key.unit === `u${unit}` ? { unit, scale: 1e-6 } : {};
+    const { unit, averaged }: Partial<Quantity> = isSensorName(name) ? quantities[name] : {};
+    const scale = unit && key.unit?.startsWith("u") ? 1e-6 : counter.scale;
+    const measure = { unit: unit || counter.unit, scale, averaged };
     const named = { ...counter, ...sensorFacts(name, this.cpuKey), ...measure, name };
     return alsoCalled(named, []);
   }

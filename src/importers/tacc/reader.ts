@@ -204,6 +204,7 @@ class TaccReader implements Reader {
     const { properties, remarks, overview, marks, request } = this;
     const [{ all }, cpuKey] = [this.sheet, this.cpuKey()];
     placeUnits(all, cpuKey);
+    remarks.qualify(this.sheet.allCounters());
     const placed = remarks.cpus !== undefined;
     const machine = settleMachine(request, {
       cpus: remarks.cpus ?? likelyCpus(all),

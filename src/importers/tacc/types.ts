@@ -67,7 +67,11 @@ export function placeOf({ pmu, device: kind }: TypeFacts, device: string): Place
   if (/^\d{1,4}$/.test(device) && kind !== "other" && kind !== "box") {
     return { [kind === "own" ? "cpu" : kind]: Number(device) };
   }
-  const [, socket, box] = /^(\d{1,4})\/(\d{1,4}|-)$/.exec(device) ?? [];
-  if (box === undefined || (kind !== "box" && kind !== "own")) return { unit: fromWord(device) };
-  return { socket: Number(socket), ...(box !== "-" && { unit: `${pmu}_${box}` }) };
+  const [, socket, box = ""] = /^(\d{1,4})\/(.+)$/.exec(device) ?? [];
+  const numbered = /^\d{1,4}$/.test(box);
+  if (socket === undefined || !(kind === "own" || (kind === "box" && numbered))) {
+    return { unit: fromWord(device) };
+  }
+  const unit = numbered ? `${pmu}_${box}` : fromWord(box);
+  return { socket: Number(socket), ...(box !== "-" && { unit }) };
 }
