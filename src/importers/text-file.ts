@@ -1,4 +1,5 @@
 import { open, stat } from "node:fs/promises";
+import { stripVTControlCharacters } from "node:util";
 import { fileError, systemCode } from "../errors/file-error.js";
 import { PmuError } from "../errors/pmu-error.js";
 import { zlib } from "../recording/zlib.js";
@@ -143,7 +144,9 @@ export class TextFile {
 }
 
 /** Tabs are kept at the ends of a line that has more than those, where they part empty fields. */
-function trim(text: string): string {
+function trim(line: string): string {
+  // Text saved from a terminal brings its colours along.
+  const text = line.includes("\x1b") ? stripVTControlCharacters(line) : line;
   const bare = text.trim();
   if (bare.length === text.length || !bare.includes("\t")) return bare;
   let start = 0;
@@ -161,3 +164,7 @@ export function strayLinesNote(numbers: readonly number[]): string | undefined {
   const others = numbers.length > 1 ? ", and others like it" : "";
   return `Passed over line ${numbers[0]}, which holds no counts${others}.`;
 }
+
+/** Tells a damaged first row, which must not vanish unsaid, from a title. */
+export const looksLikeCounts = (text: string): boolean =>
+  (text.match(/\d[,;\t|]/g)?.length ?? 0) >= 3;

@@ -43,7 +43,7 @@ describeWith([sharedData], "what pcm-raw really printed", () => {
         const onSecond = (at: number) =>
           counts.length === 16 ? at % 8 >= 4 : at >= counts.length / 2;
         const name = layout === "csv" && label === "DCLK" ? "DRAMClocksDCLK" : label!;
- expect(get(name, { socket: 1 }).count, label).toBe(
+        expect(get(name, { socket: 1 }).count, label).toBe(
           2n * sum(counts.filter((_, at) => onSecond(at))),
         );
       }
@@ -89,6 +89,8 @@ describe("pcm-raw's output", () => {
   it.each([
     ["semicolons and a decimal comma", samples.pcmRaw.replaceAll(",", ";").replaceAll(".", ",")],
     ["tabs and grouped digits", samples.pcmRaw.replaceAll(",", "\t").replaceAll("1000", "1,000")],
+    ["dates that a spreadsheet rewrote", samples.pcmRaw.replaceAll("2025-01-01", "1 Jan 2025")],
+    ["terminal colours", samples.pcmRaw.replace("Date", "\x1b[1mDate\x1b[0m")],
     ["quotes", samples.pcmRaw.replace(/[^,\n]+/g, '"$&"')],
   ])("reads the same with %s", async (_, text) => {
     const { get, seconds } = await report(runFrom(text), { per: "socket" });
@@ -113,6 +115,7 @@ describe("pcm-raw's output", () => {
       samples.pcmRaw.replace("500", "5E+02"),
       /line 3: "5E\+02" is not a whole/,
     ],
+    ["a broken first row", samples.pcmRaw.replace("00:00:01", "x"), /line 3: .* a date and a time/],
     ["half its header", samples.pcmRaw.replace(/.*\n/, ""), /line 1: the line above/],
   ])("is refused with %s", async (_, text, message) => {
     await expect(runFrom(text)).rejects.toThrow(message);

@@ -88,9 +88,10 @@ describeWith([sharedData], "real TACC Stats files", () => {
     const [stored, run] = [readFileSync(file(name)), await openRun(file(name))];
     const original = (name.endsWith(".gz") ? gunzipSync(stored) : stored).toString();
     // The order of a type's devices means nothing, and changes when a mount appears.
-const records = (text: string) => text.split("\n\n").map((record) => record.trim().split("\n").sort().join());
-const [ours, theirs] = [await written(run, new TaccWriter(run.header)), original].map(records);
-expect(ours!.map((record, at) => record === theirs![at])).toEqual(theirs!.map(() => true));
+    const records = (text: string) =>
+      text.split("\n\n").map((record) => record.trim().split("\n").sort().join());
+    const [ours, theirs] = [await written(run, new TaccWriter(run.header)), original].map(records);
+    expect(ours!.map((record, at) => record === theirs![at])).toEqual(theirs!.map(() => true));
   });
 });
 

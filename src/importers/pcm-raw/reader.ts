@@ -132,6 +132,8 @@ class PcmRawReader implements Reader {
         "Assumed one thread to a core. If not, give --topology.",
       sheet.all.some(({ counter }) => counter.pmu === "register" && !counter.gauge) &&
         "Assumed that registers with a name of their own were read as differences, not as levels.",
+      Number.isNaN(this.startedAtMs) &&
+        "The dates are not as pcm-raw writes them, so the start is unknown.",
       series.repaired &&
         "Counts of about 1.8e19 were taken for wraps of 48-bit counters, and corrected.",
       doubtfulEnd &&

@@ -1,5 +1,5 @@
 import { flatObject, parseCount, splitFields } from "../fields.js";
-import { type Line, quoted, type TextFile } from "../text-file.js";
+import { type Line, looksLikeCounts, quoted, type TextFile } from "../text-file.js";
 import { type Column, namedColumn, taggedColumn } from "./columns.js";
 
 export interface Cell {
@@ -21,14 +21,16 @@ export interface Row {
   readonly cells: readonly Cell[];
 }
 
-const rowStart = /^"?\d{1,4}[-./]\d\d?[-./]\d{1,4}"? *([,;\t|]) *"?\d\d?:\d\d/;
+/** Spreadsheets rewrite the date in many ways, so only the time must look like one. */
+const rowStart = /^(?:"[^"]{5,30}"|\w[\w ./-]{4,30}?) *([,;\t|]) *"?\d\d?:\d\d/;
 const headerStart = /^"?Date"? *([,;\t|]) *"?Time"? *\1 *"?(?:Event|ms)\b/i;
 const tagsStart = /^(?:""|[,;\t| ]){0,30}"?(?:SKT|SYSTEM)_?\d/i;
 const mend = "Correct or remove that line.";
 
 export const isPcmRawLine = (text: string): boolean =>
   headerStart.test(text) ||
-  /^\{\s*"Date"\s*:.*"InvariantTSC"/.test(text) ||
+  tagsStart.test(text) ||
+  (text.startsWith("{") && text.includes('"InvariantTSC"')) ||
   (rowStart.test(text) &&
     /^(?:[^,;\t|]*[,;\t|]){2,3}[\s"]*[a-z][^,;\t|]*(?:[,;\t|][\s"]*\d[^,;\t|]*){3}/i.test(text));
 
@@ -55,13 +57,15 @@ export class RowParser {
 
   parse(line: Line): Row | undefined {
     const { text } = line;
-    if (text.startsWith('{"Date"') || /^\{\s+"Date"/.test(text)) return this.fromJson(line);
+    if (/^\{\s*"/.test(text) && /"(Date|InvariantTSC)"/.test(text)) return this.fromJson(line);
     const separator = rowStart.exec(text)?.[1];
     this.separator ??= separator;
-    if (separator) return this.fromFields(line, splitFields(text, separator));
+    if (separator && (this.started || looksLikeCounts(text)))
+      return this.fromFields(line, splitFields(text, separator));
     if (tagsStart.test(text)) this.tags = text;
     else if (headerStart.test(text)) this.readHeader(line);
-    else if (/^[-=,;\t|" ]+$|^#/.test(text) || !this.started) return undefined;
+    else if (/^[-=,;\t|" ]+$|^#/.test(text)) return undefined;
+    else if (!this.started && !looksLikeCounts(text)) return undefined;
     else if (line.open) this.cutOff = true;
     else if (this.separator && text.split(this.separator, 6).length > 5) {
       throw this.file.fault(line, `${quoted(text)} does not start with a date and a time`, mend);
@@ -97,7 +101,8 @@ export class RowParser {
         "Keep the header as pcm-raw wrote it.",
       );
     });
-    this.tags = undefined;
+    [this.tags, this.started] = [undefined, true];
+    this.separator = separator;
   }
 
   private fromFields(line: Line, fields: string[]): Row | undefined {
@@ -127,10 +132,14 @@ export class RowParser {
     const members = flatObject(line.text);
     if (!members) return this.short(line);
     const get = (key: string): string => members.find(([name]) => name === key)?.[1] ?? "";
-    const cells = members.flatMap(([key, text]) => {
-      const column = namedColumn(key);
-      return column ? { text, column } : [];
-    });
+    // Units are numbered by their order, which a tool that sorts keys as text would have changed.
+    const unit = ([key]: [string, string]): number => Number(/\d{1,6}$/.exec(key)?.[0] ?? 0);
+    const cells = members
+      .toSorted((a, b) => unit(a) - unit(b))
+      .flatMap(([key, text]) => {
+        const column = namedColumn(key);
+        return column ? { text, column } : [];
+      });
     const head = [get("Event"), get("ms"), get("InvariantTSC")];
     return this.row(line, localTime(get("Date"), get("Time")), head, cells);
   }
@@ -157,6 +166,14 @@ export class RowParser {
         remedy,
       );
     };
+    if (label !== undefined && /^\d*$/.test(label)) {
+      const problem = "the row names no event, and no header does";
+      throw this.file.fault(
+        line,
+        problem,
+        "Keep the header and the columns as pcm-raw wrote them.",
+      );
+    }
     this.started = true;
     const cells = texts.flatMap(({ text, column, label: own }, at) =>
       text === "" ? [] : { label: own ?? label ?? "", column, at, count: number(text) },

@@ -32,7 +32,7 @@ export function spelling(event: string): Spelling {
 /** Whole counts that keep all that perf printed of an amount in this unit. */
 export function measureOf(unit: string): { perUnit: bigint; facts: Partial<DraftCounter> } {
   if (unit === "" || unit === "ns") return { perUnit: 1n, facts: unit ? { unit } : {} };
-  if (unit === "msec") return { perUnit: 1_000_000n, facts: { unit: "ns" } };
+  if (unit.toLowerCase() === "msec") return { perUnit: 1_000_000n, facts: { unit: "ns" } };
   // Cache lines, which is what the kernel's events in MiB count.
   if (unit === "MiB") return { perUnit: 16_384n, facts: { unit, scale: 2 ** -14 } };
   return { perUnit: 1_000_000n, facts: { unit, scale: 1e-6 } };

@@ -47,7 +47,7 @@ function fromFields(
   let event = fields[at++] ?? "";
   if (!isValue(value) || isValue(unit) || isValue(event) || event === "") return undefined;
   // That is a time, followed by something other than a count.
-  if (/[.,]\d{9}$/.test(value) || /^CPU\d/.test(unit) || isAggregate(unit)) return undefined;
+  if (/[.,]\d{3}/.test(value) || /^(CPU)?\d/.test(unit) || isAggregate(unit)) return undefined;
   while (event.split("/").length === 2 && at < Math.min(fields.length, 64))
     event += separator + fields[at++];
 

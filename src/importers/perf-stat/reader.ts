@@ -2,7 +2,7 @@ import type { Place } from "../../model/place.js";
 import { likelyProcessor, vendorNamer } from "../event-codes.js";
 import type { Description, Importer, ImportRequest, Reader } from "../importer.js";
 import type { DraftCounter, Series, Sheet } from "../sheet.js";
-import { type Line, quoted, strayLinesNote, type TextFile } from "../text-file.js";
+import { type Line, looksLikeCounts, quoted, strayLinesNote, type TextFile } from "../text-file.js";
 import { cpuAt, settleMachine } from "../topology.js";
 import { measureOf, nameEvents, spelling, toCount } from "./events.js";
 import {
@@ -86,7 +86,12 @@ class PerfStatReader implements Reader {
       /\D\d{1,2}([.,]\d?)?$/.test(text) &&
       !/[.,]\d\d$/.test(text);
     if (count && !doubtful) return count;
-    if (count === null || isMetricLine(fields) || (!this.started && !isJson)) return undefined;
+    if (
+      count === null ||
+      isMetricLine(fields) ||
+      (!this.started && !isJson && !looksLikeCounts(text))
+    )
+      return undefined;
     if (open) this.cutOff = true;
     else if (isJson || (fields.length > 4 && this.separator !== " ")) {
       throw this.file.fault(
