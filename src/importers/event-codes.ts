@@ -53,7 +53,8 @@ export function vendorNamer(cpuKey: string | null): (family: string, select: big
 
 /** The processor that has most of these events. Core events alone are too much alike to tell. */
 export function likelyProcessor(labels: readonly string[]): string | undefined {
-  const names = [...new Set(labels.map((label) => label.split(":")[0] as string))].slice(0, 64);
+  const plain = new Set(labels.map((label) => label.split(":")[0] as string));
+  const names = [...plain].filter((name) => /^UNC_|\./i.test(name)).slice(0, 64);
   if (!names.some((name) => /^UNC_/i.test(name))) return undefined;
   let [best, most]: [string | undefined, number] = [undefined, 0];
   for (const { typicalKey } of processors) {
@@ -62,6 +63,7 @@ export function likelyProcessor(labels: readonly string[]): string | undefined {
     const table = catalogTable(cpu);
     const found = names.filter((name) => table.find(name).length > 0 || isLeftOut(cpu, name));
     if (found.length > most) [best, most] = [typicalKey, found.length];
+    if (most === names.length) break;
   }
   return best;
 }

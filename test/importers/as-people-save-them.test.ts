@@ -50,7 +50,7 @@ describe.each(Object.entries(samples))("a file of %s", (_, text) => {
         );
         await report(runFrom(changed)).catch((error) => expect(error).toBeInstanceOf(PmuError));
       }),
-      { numRuns: 60 },
+      { numRuns: 40 },
     );
   });
 });

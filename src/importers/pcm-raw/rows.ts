@@ -48,7 +48,6 @@ export class RowParser {
   private columns: (Column | undefined)[] | undefined;
   /** The event of each column, in the layout with a row for each sample. */
   private labels: string[] | undefined;
-  private separator: string | undefined;
   private started = false;
   /** The last row ended with a separator, as rows for whole samples do. */
   private closed = false;
@@ -59,7 +58,6 @@ export class RowParser {
     const { text } = line;
     if (/^\{\s*"/.test(text) && /"(Date|InvariantTSC)"/.test(text)) return this.fromJson(line);
     const separator = rowStart.exec(text)?.[1];
-    this.separator ??= separator;
     if (separator && (this.started || looksLikeCounts(text)))
       return this.fromFields(line, splitFields(text, separator));
     if (tagsStart.test(text)) this.tags = text;
@@ -67,7 +65,7 @@ export class RowParser {
     else if (/^[-=,;\t|" ]+$|^#/.test(text)) return undefined;
     else if (!this.started && !looksLikeCounts(text)) return undefined;
     else if (line.open) this.cutOff = true;
-    else if (this.separator && text.split(this.separator, 6).length > 5) {
+    else if (this.started && looksLikeCounts(text)) {
       throw this.file.fault(line, `${quoted(text)} does not start with a date and a time`, mend);
     } else if (this.strays.length < 1000) this.strays.push(line.number);
     return undefined;
@@ -102,7 +100,6 @@ export class RowParser {
       );
     });
     [this.tags, this.started] = [undefined, true];
-    this.separator = separator;
   }
 
   private fromFields(line: Line, fields: string[]): Row | undefined {
@@ -114,7 +111,8 @@ export class RowParser {
     const next = columns?.[texts.length];
     const goesOn = next && (labels !== undefined || next.pmu === columns?.[texts.length - 1]?.pmu);
     const unclosed = line.open && labels !== undefined && this.closed && !closed;
-    if (texts.length === 0 || (goesOn && !closed) || unclosed) return this.short(line);
+    if (texts.length === 0 || (goesOn && (line.open || !closed)) || unclosed)
+      return this.short(line);
     this.closed = closed;
     if (columns && texts.length > columns.length) {
       throw this.file.fault(
