@@ -157,6 +157,16 @@ describe("perf stat's output", () => {
     ]);
   });
 
+  it("tells of a damaged first line, and estimates what that held", async () => {
+    const run = await runFrom(samples.perf.replace("CPU0,1000", "CPU0,n/a"));
+    expect(notesOf(run)).toContain("Passed over line 1");
+    expect((await report(run, { per: "cpu" })).get("instructions", { cpu: 0 })).toMatchObject({
+      value: 2000,
+      status: "estimated",
+      coverage: 0.5,
+    });
+  });
+
   it("is refused if it holds two runs, or a broken count", async () => {
     await expect(runFrom(samples.perf + samples.perf)).rejects.toThrow(
       /line 5: the time starts again/,

@@ -208,6 +208,8 @@ class PerfStatReader implements Reader {
     // Where the time is unknown, any span serves to carry the shares.
     const spanNs = timeNs - this.lastNs || 1e9;
     for (const [series, share] of this.shares) {
+      // One that the earlier intervals lack was wanted in them all the same.
+      if (series.place.thread === undefined) series.enabledNs ||= this.lastNs;
       series.enabledNs += spanNs;
       series.runningNs += Math.round(spanNs * Math.min(share, 1));
     }
