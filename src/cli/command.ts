@@ -15,10 +15,12 @@ export interface Command {
   readonly operands?: string;
   /** Its operands are a command to run, so that flags after the first one belong to that. */
   readonly runsCommand?: boolean;
+  /** It has no flags of ours: every argument reaches it as an operand, but a leading `--help`. */
+  readonly rawArguments?: boolean;
   /** More about it, shown under its summary in help. */
   readonly about?: string;
   readonly flags: readonly FlagName[];
   readonly examples: readonly (readonly [commandLine: string, meaning: string])[];
   /** Resolves to the exit status. A `PmuError` that it throws is printed and turned into one. */
-  run(invocation: Invocation): Promise<number>;
+  run(invocation: Invocation): Promise<number | "help">;
 }

@@ -1,3 +1,4 @@
+import type { Front } from "../compat/front.js";
 import type { Command } from "./command.js";
 
 /** A command's entry in the top-level help. Its code is loaded only when it is run. */
@@ -6,6 +7,12 @@ export interface CommandEntry {
   readonly summary: string;
   load(): Promise<{ readonly command: Command }>;
 }
+
+/** The `load` of a front for another tool. */
+export const loadFront =
+  (load: () => Promise<{ readonly front: Front }>) => async (): Promise<{ command: Command }> => ({
+    command: (await import("./front-command.js")).frontCommand((await load()).front),
+  });
 
 export const commands: readonly CommandEntry[] = [
   {

@@ -29,11 +29,12 @@ export function commandHelp(entry: CommandEntry, command: Command): string {
     const { short, value, help }: Flag = flags[name];
     return [`${short ? `-${short},` : "   "} --${name}${value ? ` ${value}` : ""}`, help];
   });
+  const usage = ["pmukit", entry.name, !command.rawArguments && "[flags]", command.operands];
   return [
     `${entry.summary}.\n`,
-    `Usage: pmukit ${entry.name} [flags]${command.operands ? ` ${command.operands}` : ""}\n`,
+    `Usage: ${usage.filter(Boolean).join(" ")}\n`,
     ...(command.about ? [`${command.about}\n`] : []),
-    `Flags:\n${columns(rows)}`,
+    ...(command.rawArguments ? [] : [`Flags:\n${columns(rows)}`]),
     examples(command.examples),
   ].join("\n");
 }

@@ -4,6 +4,7 @@ import { badInput } from "../errors/pmu-error.js";
 import { commands } from "./commands.js";
 import { isClosedPipe, reportFailure } from "./failure.js";
 import { commandHelp, overviewHelp } from "./help.js";
+import { commandLine } from "./links.js";
 import { parseArguments } from "./parse-arguments.js";
 import { stderr, stdout } from "./sink.js";
 
@@ -28,11 +29,13 @@ async function dispatch([name, ...args]: readonly string[]): Promise<number> {
     throw badInput(`There is no command "${name}".`, remedy);
   }
   const { command } = await entry.load();
-  const invocation = parseArguments(name, command, args);
-  return invocation === "help" ? print(commandHelp(entry, command)) : command.run(invocation);
+  const raw = args[0] === "--help" ? "help" : { flags: {}, operands: args };
+  const invocation = command.rawArguments ? raw : parseArguments(name, command, args);
+  const outcome = invocation === "help" ? invocation : await command.run(invocation);
+  return outcome === "help" ? print(commandHelp(entry, command)) : outcome;
 }
 
-dispatch(process.argv.slice(2))
+dispatch(commandLine(process.argv))
   .catch((error: unknown) => (isClosedPipe(error) ? 0 : reportFailure(error)))
   // All output is written synchronously, so nothing is lost by skipping Node's slow teardown.
   .then((status) => process.exit(status));

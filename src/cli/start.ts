@@ -3,12 +3,13 @@
 import { readFileSync } from "node:fs";
 import { Script } from "node:vm";
 import { codeCacheFor } from "./code-cache.js";
+import { commandLine } from "./links.js";
 
 /** Put in by the build: a hash of the bundle. V8 itself checks only the source's length. */
 declare const bundleHash: string;
 
 const filename = `${__dirname}/bundle.js`;
-const cache = codeCacheFor(bundleHash, process.argv.slice(2));
+const cache = codeCacheFor(bundleHash, commandLine(process.argv));
 const cachedData = cache?.read();
 const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData });
 if (cache && (!cachedData || script.cachedDataRejected)) {
