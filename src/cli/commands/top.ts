@@ -50,12 +50,15 @@ function viewLevels({ open }: Session, per: Level | undefined): Level[] {
   const places = open.layout.blocks.map(({ place }) => place);
   const count = (level: Level): number =>
     new Set(places.flatMap((place) => place[level] ?? [])).size;
+  const otherUnits = new Set(
+    places.flatMap(({ unit = [], channel }) => (channel === undefined ? unit : [])),
+  );
   const levels = [
     count("socket") > 1 && "socket",
     count("kind") > 1 && "kind",
     "cpu",
     "channel",
-    places.some(({ unit, channel }) => unit !== undefined && channel === undefined) && "unit",
+    otherUnits.size > 1 && "unit",
     "thread",
     "cgroup",
   ] as const;
@@ -77,7 +80,7 @@ async function showLive(
   const screen = new Screen(session.header, viewLevels(session, per), per);
   // Nearly all that is drawn is ASCII and blocks, which need no looking up.
   const quickWidth = (text: string): number =>
-    /^[ -~·▁-▏]*$/.test(text) ? text.length : widthOf(text);
+    /^[ -~·╸━▁-▇]*$/.test(text) ? text.length : widthOf(text);
   const terminal = new Terminal(screen, quickWidth, quit);
   try {
     for await (const tick of ticks(job, session)) {

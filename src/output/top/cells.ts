@@ -30,7 +30,7 @@ function compact(value: number): string {
   const [scale, prefix] = (size >= 9999.5 && prefixes.find(([least]) => size >= least)) || [1, ""];
   if (size >= 1e15 || (size < 0.001 && size > 0)) return value.toExponential(0);
   if (prefix) return (value / scale).toFixed(size / scale < 999.95 ? 1 : 0) + prefix;
-  if (size >= 99.995) return value.toFixed(0);
+  if (size >= 99.995) return value.toFixed(size < 999.95 ? 1 : 0);
   return size < 1 && size > 0 ? value.toFixed(3) : formatNumber(value);
 }
 

@@ -1,10 +1,10 @@
 // Numbers as pictures.
 
 export interface Glyphs {
-  /** A cell filled from the left, by eighths or by whatever the character set has. */
+  /** A cell filled from the left, in steps. */
   readonly fills: string;
   readonly track: string;
-  /** A cell filled from below. The first is for zero. */
+  /** A cell filled from below. The first is for zero. None is full, or lines would run together. */
   readonly heights: string;
   readonly upDown: string;
   readonly leftRight: string;
@@ -12,9 +12,9 @@ export interface Glyphs {
 }
 
 export const unicodeGlyphs: Glyphs = {
-  fills: "▏▎▍▌▋▊▉█",
+  fills: "╸━",
   track: "·",
-  heights: "▁▂▃▄▅▆▇█",
+  heights: "▁▂▃▄▅▆▇",
   upDown: "↑↓",
   leftRight: "←→",
   ellipsis: "…",

@@ -13,24 +13,24 @@ const roomyRows = 16;
 
 /** A line for each sign among `rows`, saying what it means there. */
 function legend(rows: readonly Row[]): string[] {
+  const least = rows.reduce((lowest, { coverage = 1 }) => Math.min(lowest, coverage), 1);
+  const scaled = `scaled up; counted at least ${formatPercent(least)}% of the time`;
   const notes = new Map<string, string>();
-  for (const { status, detail, coverage } of rows) {
-    const why = detail ?? `counted ${formatPercent(coverage ?? 1)}% of the time`;
+  for (const { status, detail = scaled } of rows) {
     if (status === "exact" || notes.has(status)) continue;
-    notes.set(status, `${statusSigns[status]} ${status}: ${why}`);
+    notes.set(status, `${statusSigns[status]} ${status}: ${detail}`);
   }
   return [...notes.values()];
 }
 
-/** One line on what has no value in any view. */
+/** The first two causes of values that are not shown at all. */
 function absence(rows: readonly Row[], shown: Sheet): string[] {
   const known = new Set([...(shown.lines[0]?.gauges.values() ?? [])].map(({ row }) => row.name));
   const absent = rows.filter(({ name }) => !known.has(name));
-  const alike = absent.filter(({ detail }) => detail === absent[0]?.detail).map(({ name }) => name);
-  const others = absent.length > alike.length ? ` (and ${absent.length - alike.length} more)` : "";
-  return absent[0]
-    ? [`No ${listInWords([...new Set(alike)], 2, "or")}: ${absent[0].detail}${others}`]
-    : [];
+  return [...new Set(absent.map(({ detail }) => detail))].slice(0, 2).map((cause) => {
+    const names = new Set(absent.flatMap(({ name, detail }) => (detail === cause ? name : [])));
+    return `No ${listInWords([...names], 2, "or")}: ${cause}`;
+  });
 }
 
 /** All that `top` shows, and what its keys do to that. */
@@ -138,11 +138,7 @@ export class Screen {
     const sheet = this.sheet();
     if (sheet.lines.length === 0) return { heading: [[["Waiting for counts.", "dim"]]], lines: [] };
     if (sheet.level) return placeView(sheet, this.chosenIn(sheet), this.sorted, canvas);
-    return overview(
-      sheet,
-      this.views().find(({ level }) => level === "socket"),
-      canvas,
-    );
+    return overview(sheet, this.views(), canvas);
   }
 
   private title(canvas: Canvas): Piece[] {
@@ -172,9 +168,10 @@ export class Screen {
     });
   }
 
-  private keys({ lines }: Body, { glyphs }: Canvas): Piece[] {
+  private keys({ lines }: Body, { glyphs, columns }: Canvas): Piece[] {
     const last = Math.min(lines.length, this.scroll + this.pageRows);
-    const byPlace = this.sheet().level !== undefined;
+    const sheet = this.sheet();
+    const [byPlace, titles] = [sheet.level !== undefined, sheet.titles];
     const keys = [
       ["q", "quit"],
       lines.length > this.pageRows && [
@@ -182,17 +179,19 @@ export class Screen {
         `${this.scroll + 1}-${last} of ${lines.length}`,
       ],
       ["tab", "view"],
-      byPlace && [glyphs.leftRight, "value"],
+      byPlace && [
+        glyphs.leftRight,
+        `value ${titles.indexOf(this.chosenIn(sheet)) + 1}/${titles.length}`,
+      ],
       byPlace && ["s", this.sorted ? "unsort" : "sort"],
       ["p", this.frozen ? "resume" : "pause"],
     ];
-    return keys.flatMap((key): Piece[] =>
-      key
-        ? [
-            [`${key[0]} `, "bold"],
-            [`${key[1]}  `, "dim"],
-          ]
-        : [],
-    );
+    let room = columns + 2;
+    return keys.flatMap((key): Piece[] => {
+      if (!key || key.join(" ").length + 2 > room) return [];
+      const lead = room > columns ? "" : "  ";
+      room -= key.join(" ").length + 2;
+      return [lead, [`${key[0]} `, "bold"], [`${key[1]}`, "dim"]];
+    });
   }
 }

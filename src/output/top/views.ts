@@ -3,6 +3,7 @@ import { placeInWords } from "../wording.js";
 import { type Gauge, type Line, latest, peakOf, type Sheet } from "./board.js";
 import { type Canvas, cell, type Piece, widest } from "./canvas.js";
 import { numberCell, numberWidth, picture, unitOf } from "./cells.js";
+import { sparkline } from "./glyphs.js";
 
 /** A table. Its heading stays put while its lines scroll. */
 export interface Body {
@@ -13,8 +14,27 @@ export interface Body {
 const gap = "  ";
 const leastPicture = 24;
 
+/** A sheet's first value at every place, a column each, so that an uneven load shows at a glance. */
+function skyline({ level, titles: [title = ""], lines }: Sheet, canvas: Canvas): Body["lines"] {
+  const gauges = lines.map((line) => line.gauges.get(title));
+  const width = Math.min(4, Math.max(1, Math.floor(canvas.columns / gauges.length)));
+  const peak = peakOf(gauges);
+  const blocks = gauges.map((gauge) =>
+    sparkline([latest(gauge)], peak, 1, canvas.glyphs)
+      .repeat(Math.max(1, width - 1))
+      .padEnd(width),
+  );
+  const rows: Piece[][] = [[], [[`${title} by ${level}`, "dim"]]];
+  while (blocks.length > 0) rows.push([[blocks.splice(0, canvas.columns).join(""), "green"]]);
+  return rows.map((row) => ({ gauges: [], draw: () => row }));
+}
+
 /** A line for each value: its total, bar and history, and its part on each socket if that fits. */
-export function overview(totals: Sheet, sockets: Sheet | undefined, canvas: Canvas): Body {
+export function overview(totals: Sheet, others: readonly Sheet[], canvas: Canvas): Body {
+  const sockets = others.find(({ level }) => level === "socket");
+  const skylines = others
+    .filter(({ level, lines }) => (level === "cpu" || level === "channel") && lines.length > 1)
+    .flatMap((sheet) => skyline(sheet, canvas));
   const gauges = totals.titles.map((title) => totals.lines[0]?.gauges.get(title));
   const unitWidth = widest(gauges.map(unitOf), canvas);
   const fixed = gap.length + numberWidth + 1 + unitWidth;
@@ -49,7 +69,7 @@ export function overview(totals: Sheet, sockets: Sheet | undefined, canvas: Canv
     ];
     return { gauges: [gauge], draw };
   });
-  return { heading: [[[heading.join(""), "dim"]]], lines };
+  return { heading: [[[heading.join(""), "dim"]]], lines: [...lines, ...skylines] };
 }
 
 /** A title over two lines, broken where that makes it narrowest, and its unit. */
