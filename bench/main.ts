@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { cpus, loadavg, release } from "node:os";
 import { counterCount } from "./event-mix.js";
 import { markdownTable, type Row } from "./row.js";
+import { marks } from "./sections/marks.js";
 import { memory } from "./sections/memory.js";
 import { page } from "./sections/page.js";
 import { read } from "./sections/read.js";
@@ -28,6 +29,7 @@ const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
     "explain",
     (shop) => startUp("explain --cpu GenuineIntel-6-55-4 -e MEM_LOAD_RETIRED.L3_MISS", 2.5, shop),
   ],
+  ["marks", marks],
   ["report", report],
   ["page", page],
   ["serve", serve],

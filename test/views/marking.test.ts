@@ -73,7 +73,10 @@ describeWith([ownCounting], "a command that marks", () => {
       });
     // All smaller than a huge page, which would take one fault for many.
     expect(gate("0.5").status).toBe(0);
-    expect(gate("0.1")).toMatchObject({ status: 0, stdout: expect.stringMatching(/fill a buffer/) });
+    expect(gate("0.1")).toMatchObject({
+      status: 0,
+      stdout: expect.stringMatching(/fill a buffer/),
+    });
     expect(gate("1.5")).toMatchObject({
       status: 1,
       stderr: expect.stringContaining("(fill a buffer) rose"),
