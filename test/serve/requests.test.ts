@@ -121,6 +121,8 @@ it.each([
   [["--spare-counters", "many"], /--spare-counters: "many"/],
   [["--max-cgroups", "0"], /from 1 to 10000/],
   [["--per", "cgroup"], /Watch cgroups, with -G/],
+  [["--per", "thread"], /has no threads/],
+  [["--access", "direct"], /--access/],
   [["-G", "a/*"], /simulated machine has no cgroups/],
 ])("refuses %j", (args, message) => {
   const { status, stderr } = pmukit(["serve", ...simulated, "--listen", "127.0.0.1:0", ...args]);

@@ -29,7 +29,9 @@ function intervalOption({ interval = "1s" }: FlagValues): number {
 /** Cgroups are always told apart, so that level asks for nothing more. */
 function perOption(flags: FlagValues): Level | undefined {
   const per = levelOption(flags);
-  if (per === "thread") throw badInput("--per: an exporter counts no threads.", "Use cgroups.");
+  if (["thread", "region", "rank"].includes(per ?? "")) {
+    throw badInput(`--per: an exporter has no ${per}s.`, "To tell programs apart, use -G.");
+  }
   return per === "cgroup" && flags.cgroup ? undefined : per;
 }
 
@@ -73,7 +75,8 @@ export const command: Command = {
     ...selectionFlags,
     ...(["all-cpus", "cpus", "cgroup", "max-cgroups", "interval", "per"] as const),
     ...(["listen", "spare-counters", "strict"] as const),
-    ...systemFlags,
+    // A service that runs for months never writes registers itself.
+    ...systemFlags.filter((flag) => flag !== "access"),
   ],
   examples: [
     ["pmukit serve -m summary,memory --per socket", "Each socket, for this machine's Prometheus"],
