@@ -43,7 +43,8 @@ function spanInWords({ from, to }: Span, whole: Span): string {
 /** When a group's example happened, and how often its like did. */
 export function occasionsInWords({ example, members }: FindingGroup, whole: Span): string {
   const when = spanInWords(example, whole);
-  if (members.length > 1) return `${members.length} times, longest ${when}`;
+  const often = members.length === 2 ? "twice" : `${members.length} times`;
+  if (members.length > 1) return `${often}, longest from ${when}`;
   return `${when}, samples ${example.fromSample}:${example.toSample}`;
 }
 

@@ -12,6 +12,11 @@ it("gives a step in which the phase changed to the side that had most of it, but
   expect(findings[1]).toMatchObject({ evidenceSamples: "4:7", text: "8 of 8 CPUs were busy." });
 });
 
+it("does not name a last step that was mostly the start of another phase", async () => {
+  const findings = await findingsOf(scripted(using(8, 8, 0, 0, 5)));
+  expect(outline(findings)).toEqual(["cpu-bound 0:2", "idle 2:4"]);
+});
+
 it("keeps a phase of one step", async () => {
   const findings = await findingsOf(scripted(using(8, 8, 0, 8, 8)));
   expect(outline(findings)).toEqual(["cpu-bound 0:2", "idle 2:3", "cpu-bound 3:5"]);
@@ -44,16 +49,15 @@ it("finds one change in noise of a tenth", () =>
     { numRuns: 40 },
   ));
 
-it("covers any run with phases, without gap or overlap, and each has evidence", () =>
+it("leaves no gap or overlap between phases, and each has evidence", () =>
   fc.assert(
     fc.asyncProperty(
       fc.array(fc.integer({ min: 0, max: 8 }), { minLength: 1, maxLength: 40 }),
       async (cpus) => {
         const findings = await findingsOf(scripted(using(...cpus)));
-        expect([...findings.map(({ from }) => from), cpus.length]).toEqual([
-          0,
-          ...findings.map(({ to }) => to),
-        ]);
+        const [starts, ends] = [findings.map(({ from }) => from), findings.map(({ to }) => to)];
+        expect(starts.slice(1)).toEqual(ends.slice(0, -1));
+        expect(Math.max(starts[0]!, cpus.length - ends.at(-1)!)).toBeLessThanOrEqual(1);
         expect(findings.filter(({ evidence }) => evidence.length === 0)).toEqual([]);
       },
     ),

@@ -10,7 +10,7 @@ const computeBound = {
 } as const;
 const lookCloser = "Record with -m summary,topdown,memory to see what the cores wait for.";
 const moveLessData =
-  "More cores or a faster clock will not help. Move less data: block for the caches, use smaller types, fuse loops.";
+  "More cores will not help. Move less data: block for the caches, shrink types, fuse loops.";
 
 /** What a phase was doing, or what limited it. The first rule that applies names the phase. */
 export const phaseRules: readonly Rule[] = [

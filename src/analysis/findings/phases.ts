@@ -83,37 +83,44 @@ function liesBetween(step: Segment, a: Segment, b: Segment): boolean {
   return !step.levels.some(outside) && distance(step, a) >= 1 && distance(step, b) >= 1;
 }
 
-/** A single step in which one phase gave way to another, or that is too short or spoilt to judge. */
-function isChangeover(segments: readonly Segment[], at: number, usualSeconds: number): boolean {
+/** Where a segment belongs: to itself, to the phase `before` or `after` it, or to none. */
+type Owner = "itself" | "before" | "after" | "none";
+
+/** A single step is no phase if one phase gave way to another in it, or it is too poor to judge. */
+function ownerOf(segments: readonly Segment[], at: number, usualSeconds: number): Owner {
   const [before, step, after] = [segments[at - 1], segments[at] as Segment, segments[at + 1]];
-  if (step.steps > 1) return false;
-  const only = before ?? after;
-  if (!only) return false;
-  if (step.disturbed) return true;
-  if (before && after) return liesBetween(step, before, after);
-  if (secondsOf(step) < usualSeconds / 4) return true;
+  const neighbour = before ?? after;
+  if (step.steps > 1 || !neighbour) return "itself";
+  if (before && after) {
+    if (!step.disturbed && !liesBetween(step, before, after)) return "itself";
+    return isNearer(step, after, before) ? "after" : "before";
+  }
+  const side = before ? "before" : "after";
+  if (step.disturbed || secondsOf(step) < usualSeconds / 4) return side;
   // The phase on its other side lies outside the run, but may come up elsewhere in it.
-  return segments.some((other) => other.steps > 1 && liesBetween(step, only, other));
+  const other = segments.find((one) => one.steps > 1 && liesBetween(step, neighbour, one));
+  if (!other) return "itself";
+  return isNearer(step, other, neighbour) ? "none" : side;
 }
 
-/** Splits a run into stretches in which it behaved alike. Together they cover all of it. */
+/** Splits a run into stretches in which it behaved alike. Only its first and last step may be left over. */
 export function findPhases(points: readonly Point[]): Phase[] {
   const segments = joinAlike(points);
   const usualSeconds = quantile(points.map(secondsOf), 0.5);
   const phases: Phase[] = [];
-  let opening: Segment | undefined;
-  let wasChangeover = false;
-  segments.forEach((segment, at) => {
-    const [before, after, last] = [segments[at - 1], segments[at + 1], phases.at(-1)];
-    // Two in a row are a ramp or a short phase; either way the second stands for itself.
-    wasChangeover = !wasChangeover && isChangeover(segments, at, usualSeconds);
-    if (!wasChangeover) {
-      phases.push({ ...spanning(opening ?? segment, segment), steady: spanning(segment, segment) });
-      opening = undefined;
-    } else if (last && before && !(after && isNearer(segment, after, before))) {
+  let previous: Owner = "itself";
+  for (const [at, segment] of segments.entries()) {
+    // Two changeovers in a row are a ramp or a short phase; either way the second stands for itself.
+    const owner: Owner = previous === "itself" ? ownerOf(segments, at, usualSeconds) : "itself";
+    const last = phases.at(-1);
+    if (owner === "itself") {
+      const start = previous === "after" ? (segments[at - 1] as Segment) : segment;
+      phases.push({ ...spanning(start, segment), steady: spanning(segment, segment) });
+    } else if (owner === "before" && last) {
       phases[phases.length - 1] = { ...last, ...spanning(last, segment) };
-    } else opening = segment;
-  });
+    }
+    previous = owner;
+  }
   return phases;
 }
 

@@ -75,7 +75,7 @@ function roof(peak: number, x: Axis, y: Axis): Markup {
   const [from, to] = [Math.max(x.least, y.least / peak), Math.min(x.most, y.most / peak)];
   const middle = Math.sqrt(from * to);
   return html`<path class="roof" d="M${x.at(from)} ${y.at(from * peak)}L${x.at(to)} ${y.at(to * peak)}"/>
-    <text x="${x.at(middle) + 14}" y="${y.at(middle * peak) + 16}">DRAM peak, ${figure({ value: peak, unit: "GB/s" })}</text>`;
+    <text x="${x.at(middle) - 8}" y="${y.at(middle * peak) - 6}" text-anchor="end">DRAM peak, ${figure({ value: peak, unit: "GB/s" })}</text>`;
 }
 
 /** Each kind of phase is named beside its middle dot, so that colour is not the only clue. */
@@ -84,7 +84,7 @@ function labels(dots: readonly Dot[], x: Axis, y: Axis): Markup[] {
     const own = dots.filter(({ phase }) => phase?.title === title).sort((a, b) => a.rate - b.rate);
     const { intensity, rate } = own[own.length >> 1] as Dot;
     const onRight = x.at(intensity) > frame.width * 0.7;
-    return html`<text class="label" x="${x.at(intensity) + (onRight ? 8 : 10)}" y="${y.at(rate) + 22}" text-anchor="${onRight ? "end" : "start"}">${title}</text>`;
+    return html`<text class="label" x="${x.at(intensity) + (onRight ? -12 : 12)}" y="${y.at(rate) + 4}" text-anchor="${onRight ? "end" : "start"}">${title}</text>`;
   });
 }
 
@@ -105,7 +105,7 @@ export function rooflineSection(
   const body = html`<p class="note">A dot for each step of the time line, without idle time; hollow dots are estimates.
     ${peak ? "Dots near the slope are held back by memory." : "The peak bandwidth of this machine was not recorded."}
     The cores' peak rate is not recorded, so the roof has no flat part.</p>
-    <div class="sheet"><svg class="roofline" viewBox="0 0 ${width} ${height}" role="img" aria-label="Roofline">
+    <div class="sheet scrolls"><svg class="roofline" viewBox="0 0 ${width} ${height}" role="img" aria-label="Roofline">
     ${grid(x, y)}${peak !== undefined && roof(peak, x, y)}${dots.map(circle)}${labels(dots, x, y)}</svg></div>`;
   return { id: "roofline", title: "Roofline", body };
 }
