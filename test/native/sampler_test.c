@@ -102,7 +102,7 @@ static struct sampler *start(int64_t interval_ns, int64_t duration_ns, size_t ri
   /* The last two CPUs do not exist, which is how one that a cpuset forbids behaves. */
   const int cpus[LANES] = {-1, 0, 4000, 100000};
   static struct block blocks[LANES];
-  for (int i = 0; i < LANES; i++) blocks[i] = (struct block){counters, 32 * i, 1, cpus[i], true, NULL, NULL};
+  for (int i = 0; i < LANES; i++) blocks[i] = (struct block){counters, 32 * i, 1, cpus[i], .timed = true};
   const struct sampler_config config = {blocks, LANES, monotonic_ns(), interval_ns, duration_ns,
                                         3, 10, ring_samples, {take_chunk, take_end, NULL}};
   struct sampler *sampler;
