@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { cpus, loadavg, release } from "node:os";
 import { counterCount } from "./event-mix.js";
 import { markdownTable, type Row } from "./row.js";
+import { emulate } from "./sections/emulate.js";
 import { marks } from "./sections/marks.js";
 import { memory } from "./sections/memory.js";
 import { page } from "./sections/page.js";
@@ -31,6 +32,7 @@ const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
   ],
   ["marks", marks],
   ["report", report],
+  ["emulate", emulate],
   ["page", page],
   ["serve", serve],
 ]);

@@ -27,6 +27,8 @@ export interface Workshop {
   /** The minimal sampler of native/sampler.c. */
   readonly cSampler: string;
   readonly pmukit: Command;
+  /** Builds a program from a C file in native/. */
+  build(name: string): string;
   /** Node with an empty CommonJS script. */
   readonly bareNode: Command;
   /** The number of rounds to run where a full benchmark has `full`. */
@@ -54,6 +56,7 @@ export function openWorkshop(quick: boolean): Workshop {
     probe: require(compile("native/probe.c", newFile(".node"), "-shared", "-fPIC", headers)),
     cSampler: compile("native/sampler.c", newFile(""), "-pthread"),
     pmukit: [process.execPath, here("../dist/cli/pmukit.cjs")],
+    build: (name) => compile(`native/${name}`, newFile(""), "-pthread"),
     bareNode: [process.execPath, emptyScript],
     rounds: (full) => (quick ? 1 : full),
   };

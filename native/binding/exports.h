@@ -21,6 +21,7 @@
   X("childRelease", bind_child_release) \
   X("childCallOff", bind_child_call_off) \
   X("childInterruption", bind_child_interruption) \
+  X("chase", bind_chase) \
   X("spin", bind_spin) \
   X("tryLock", bind_try_lock) \
   X("cpuid", bind_cpuid)

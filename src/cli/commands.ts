@@ -71,6 +71,11 @@ export const commands: readonly CommandEntry[] = [
     load: () => import("./commands/doctor.js"),
   },
   {
+    name: "emulate",
+    summary: "Run a command as if memory were slower",
+    load: () => import("./commands/emulate.js"),
+  },
+  {
     name: "events",
     summary: "Install vendors' full lists of events and metrics",
     load: () => import("./commands/events.js"),

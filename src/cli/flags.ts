@@ -75,6 +75,12 @@ export const flags = {
     help: "Leave N counters of each core to other programs; default 1",
   },
 
+  "memory-latency": { value: "TIME", help: "The latency to emulate, such as 300ns" },
+  "local-latency": { value: "TIME", help: "That of a socket's own memory. Default: measured" },
+  "remote-latency": { value: "TIME", help: "That of another socket's memory. Default: measured" },
+  epoch: { value: "TIME", help: "How long the command runs between two holds. Default: 10ms" },
+  "dry-run": { help: "Only project the slowdown" },
+
   cpu: { value: "KEY", help: "Another CPU than this one, such as GenuineIntel-6-55-4" },
   root: { value: "DIR", help: "Find proc and sys under DIR (PMUKIT_ROOT)" },
   simulate: { value: "NAME", help: "Use a simulated machine, such as demo (PMUKIT_SIMULATE)" },

@@ -47,6 +47,7 @@ export interface Addon {
   childRelease(child: Handle): number;
   childCallOff(child: Handle): void;
   childInterruption(): number;
+  chase(bytes: number, cpu: number, node: number): number;
   spin(turns: number): void;
   tryLock(fd: number): number;
   cpuid(cpu: number, registers: Uint32Array): number;

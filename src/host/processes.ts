@@ -82,3 +82,9 @@ export function otherPerfUsers(): string[] {
     .filter((pid) => pid > 0 && pid !== process.pid && usesPerf(pid))
     .map((pid) => `${statusField(pid, "Name")} (${pid})`);
 }
+
+/** The processes that a thread has started and that are still there. */
+export function childrenOf(pid: number, tid: number): number[] {
+  const list = own.read(`/proc/${pid}/task/${tid}/children`) ?? "";
+  return list.split(" ").filter(Boolean).map(Number);
+}

@@ -34,8 +34,7 @@ export function absentMetric(heading: MetricHeading, absent: Absence): BoundMetr
 export class Binding {
   /** Its events need not be counted at the same time. */
   ungrouped = false;
-  /** What the formula takes for granted. */
-  assumes: string | undefined;
+  private readonly assumptions = new Set<string>();
   private absent: Absence | undefined;
   private wholeCores = false;
 
@@ -83,8 +82,13 @@ export class Binding {
     if (absent !== undefined) return this.refuse(absent);
     if (wholeCores) this.wholeCores = true;
     if (ungrouped) this.ungrouped = true;
-    this.assumes ??= assumes;
+    this.assume(assumes);
     return parseFormula(formula);
+  }
+
+  /** Notes something that the formula takes for granted. */
+  assume(assumption: string | undefined): void {
+    if (assumption !== undefined) this.assumptions.add(assumption);
   }
 
   /** Notes that the formula is right only once the threads of a core are added up. */
@@ -153,7 +157,7 @@ export class Binding {
       formula: printFormula(formula),
       events: [...events],
       ...(this.wholeCores && { wholeCores: true }),
-      ...(this.assumes && { assumes: this.assumes }),
+      ...(this.assumptions.size > 0 && { assumes: [...this.assumptions].join(", and ") }),
       ...(this.ungrouped && { ungrouped: true }),
     };
   }

@@ -71,6 +71,20 @@ export const metricSets = {
       "link-bandwidth": measure("GB/s", "Data sent over the links between sockets"),
     },
   },
+  stalls: {
+    metrics: {
+      "memory-stall-cycles": measure(
+        "cycles",
+        "Cycles in which a core only waited for loads from DRAM",
+      ),
+      "remote-memory-stall-cycles": measure(
+        "cycles",
+        "Those of them spent on another socket's DRAM",
+      ),
+      "local-memory-loads": measure("", "Loads that the socket's own DRAM served"),
+      "remote-memory-loads": measure("", "Loads that another socket's DRAM served"),
+    },
+  },
   power: {
     metrics: {
       "package-power": measure("W", "Power drawn by the processor packages, without DRAM"),

@@ -43,10 +43,12 @@ function expand(text: string, tables: readonly FormulaTable[], binding: Binding)
   return binding.expand(parseFormula(text), (name) => {
     if (name.startsWith("_")) {
       const term = tables.map((table) => table.terms?.[name as `_${string}`]).find(Boolean);
-      binding.assumes ??= tables
-        .map((table) => table.assumptions?.[name as `_${string}`])
-        .find(Boolean);
-      if (term !== undefined) return expand(term, tables, binding);
+      if (term !== undefined) {
+        binding.assume(
+          tables.map((table) => table.assumptions?.[name as `_${string}`]).find(Boolean),
+        );
+        return expand(term, tables, binding);
+      }
       return binding.unsupported(
         `this processor has no events for ${name.slice(1).replaceAll("_", " ")}`,
       );

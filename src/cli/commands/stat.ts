@@ -6,9 +6,9 @@ import type { Row, Totals } from "../../analysis/summary.js";
 import { badInput } from "../../errors/pmu-error.js";
 import { interruption } from "../../host/child.js";
 import type { Level } from "../../model/place.js";
+import type { Layout, RunHeader } from "../../model/run.js";
 import { type Format, openFormat } from "../../output/format.js";
 import { liveRun } from "../../sampling/live-run.js";
-import type { Session } from "../../sampling/session.js";
 import type { Command, Invocation } from "../command.js";
 import type { FlagValues } from "../flags.js";
 import { isEndless, type Job, measuringFlags, prepareJob, runSession } from "../measuring.js";
@@ -36,19 +36,19 @@ function repeatOption({ flags, operands }: Invocation): number {
 }
 
 /** Opened last of all checks, so that bad input leaves no file behind. */
-async function openOutput(flags: FlagValues, session: Session): Promise<Output> {
-  checkLevel(session.open.layout, levelOption(flags));
+async function openOutput(flags: FlagValues, header: RunHeader, layout?: Layout): Promise<Output> {
+  if (layout) checkLevel(layout, levelOption(flags));
   const { output, overwrite = false } = flags;
-  const standard = session.header.command && output !== "-" ? stderr : stdout;
+  const standard = header.command && output !== "-" ? stderr : stdout;
   const sink = output === undefined || output === "-" ? standard : fileSink(output, overwrite);
   const name = flags.json ? "json" : flags.csv ? "csv" : "table";
   const colour = name === "table" && sink.colour;
-  return { sink, format: await openFormat(name, session.header, { colour }) };
+  return { sink, format: await openFormat(name, header, { colour }) };
 }
 
 function printIntervals(job: Job, flags: FlagValues, per: Level | undefined): Promise<number> {
   return runSession(job, async (session) => {
-    const { sink, format } = await openOutput(flags, session);
+    const { sink, format } = await openOutput(flags, session.header, session.open.layout);
     sink.write(format.opening());
     // Each row at its best: one interval without a value, as when a task sleeps, is no failure.
     const best: Row[] = [];
@@ -78,7 +78,7 @@ async function printTotals(
   let status = 0;
   for (let done = false; !done && status === 0; ) {
     status = await runSession(job, async (session) => {
-      output ??= await openOutput(flags, session);
+      output ??= await openOutput(flags, session.header, session.open.layout);
       const condition = new Condition();
       const latest = await totals(liveRun(session), { per, condition });
       for (const problem of condition.marks.problems()) warn(problem);
@@ -94,6 +94,24 @@ async function printTotals(
     });
   }
   return status;
+}
+
+/** The kernel adds up a command's threads, so splitting them takes another kind of session. */
+async function printThreads(job: Job, flags: FlagValues): Promise<number> {
+  if ([flags.interval, flags.duration, flags.repeat].some((flag) => flag !== undefined)) {
+    const message = "A command's threads can be split only in the totals of one whole run.";
+    throw badInput(message, "Leave out -I, -r and --duration, or watch the process with -p.");
+  }
+  const { runThreadSession } = await import("../thread-job.js");
+  const { threadRun } = await import("../../sampling/thread-session.js");
+  return runThreadSession(job, async (session) => {
+    const run = threadRun(session);
+    const { sink, format } = await openOutput(flags, run.header);
+    const result = await totals(run, { per: "thread" });
+    sink.write(await format.totals(result));
+    sink.close();
+    requireValues(result.values, !!flags.strict);
+  });
 }
 
 export const command: Command = {
@@ -116,6 +134,7 @@ export const command: Command = {
       throw badInput("Cannot split by region: only a command can mark them.", "Add -- COMMAND.");
     }
     const job = await prepareJob(invocation, flags.interval, per === "region");
+    if (per === "thread" && job.plan.target.kind === "command") return printThreads(job, flags);
     if (flags.interval !== undefined) return printIntervals(job, flags, per);
     if (isEndless(job) && stderr.terminal) warn("Counting until Ctrl-C.");
     return printTotals(job, flags, per, runs);

@@ -33,6 +33,10 @@ function rate(name: string, help: string, scale = giga, labels?: Labels): Conver
   return { weight: "time", numerator: family(name, help, scale), labels };
 }
 
+function amount(name: string, help: string): Conversion {
+  return { weight: "none", numerator: family(name, help) };
+}
+
 function ratio(numerator: Scaled, denominator: Scaled, labels?: Labels): Conversion {
   return { weight: "divisor", numerator, denominator, labels };
 }
@@ -111,6 +115,17 @@ export const conversions: Readonly<Record<string, Conversion>> = {
     family("numa_reads_total", "Memory reads, local and remote"),
   ),
   "link-bandwidth": rate("link_bytes_total", "Data sent over the links between sockets"),
+
+  "memory-stall-cycles": amount("memory_stall_cycles_total", "Cycles spent waiting for DRAM"),
+  "remote-memory-stall-cycles": amount(
+    "remote_memory_stall_cycles_total",
+    "Cycles spent waiting for another socket's DRAM",
+  ),
+  "local-memory-loads": amount("local_memory_loads_total", "Loads served by the socket's own DRAM"),
+  "remote-memory-loads": amount(
+    "remote_memory_loads_total",
+    "Loads served by another socket's DRAM",
+  ),
 
   "package-power": { weight: "time", numerator: packageEnergy },
   "package-energy": { weight: "none", numerator: packageEnergy },

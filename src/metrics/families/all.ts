@@ -10,6 +10,7 @@ import { sandyBridge } from "./sandy-bridge.js";
 import { sapphireRapids } from "./sapphire-rapids.js";
 import { sensors } from "./sensors.js";
 import { skylake } from "./skylake.js";
+import { stalls } from "./stalls.js";
 import { zen } from "./zen.js";
 
 /** By how their CPU keys start, since compiling every table's pattern would slow each start. */
@@ -23,6 +24,7 @@ const byMaker = {
     graniteRapids,
     alderLake,
     netburst,
+    stalls,
   ],
   AuthenticAMD: [zen],
   "0x": [neoverse],
