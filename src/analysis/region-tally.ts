@@ -20,6 +20,8 @@ interface Region {
   beganAt: number;
 }
 
+const unmarked = "the command began no region through PMUKIT_MARKS, so shown as one total";
+
 const doubts = {
   damaged: because("suspect", {
     reason: "missed-sample",
@@ -79,9 +81,14 @@ export class RegionTally {
   }
 
   /** The values of every region, in the extent of the whole run. */
-  summary({ seconds, samples, missedSamples }: Sums): Omit<Totals, "complete"> {
-    this.marks.requireRegions();
+  summary(whole: Sums): Omit<Totals, "complete"> {
+    const { seconds, samples, missedSamples } = whole;
     const all = this.sums();
+    if (all.length === 0) {
+      // The run may have been long, and cannot be made again if it was live.
+      const values = summarise(whole).values.map((row) => ({ ...row, note: unmarked }));
+      return { seconds, samples, missedSamples, values, regions: [] };
+    }
     const rows = all.flatMap(({ name: region, sums }) =>
       summarise(sums).values.map((row, at): [number, Row] => [
         at,

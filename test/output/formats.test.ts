@@ -126,6 +126,7 @@ describe("JSON", () => {
     const { values, ...rest } = JSON.parse(text);
     expect(rest).toEqual({
       schema: 1,
+      machine: { cpuKey: null, modelName: null, cpus: 0 },
       simulated: false,
       seconds: 0.1,
       samples: 2,

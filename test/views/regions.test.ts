@@ -95,7 +95,12 @@ it("reports bad marks and loses nothing else", async () => {
     expect.stringMatching(/"begin" and 2 more like it/),
   ]);
   expect(await cycles(run)).toEqual({ outer: 24_000, inner: 12_000 });
-  await expect(cycles(marked({ 1: ["start x"] }))).rejects.toThrow(/none was marked.*"start x"/);
+});
+
+it("shows one total, and says so, if no region began", async () => {
+  const { values, regions } = await totals(marked({ 1: ["start x"] }), { per: "region" });
+  expect(regions).toEqual([]);
+  expect(values[1]).toMatchObject({ value: 40_000, note: expect.stringContaining("no region") });
 });
 
 it("gives the intervals inside each region, and the span of each pass", async () => {

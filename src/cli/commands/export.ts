@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import { dropUnusedSeries, renumber } from "../../analysis/excerpt.js";
-import { intervals, totals } from "../../analysis/read-run.js";
+import { Condition, intervals, totals } from "../../analysis/read-run.js";
 import { requireValues } from "../../analysis/strict.js";
 import { clip } from "../../analysis/window.js";
 import { checkWindow } from "../../api/recording-part.js";
@@ -109,8 +109,10 @@ async function check({ path, run, window }: Input, flags: FlagValues): Promise<v
   if (window) checkWindow(path, window, await firstSamples(clip(run, window)));
   const per = levelOption(flags);
   if (flags.strict) requireValues((await totals(run, { per, window })).values, true);
-  else if (per === "region") await totals(run, { per, window });
-  else if (per) for await (const _ of intervals(run, { per, window })) break;
+  if (!per) return;
+  const condition = new Condition();
+  for await (const _ of intervals(run, { per, window, condition })) return;
+  if (per === "region") condition.marks.requireRegions();
 }
 
 export const command: Command = {
