@@ -62,7 +62,7 @@ function termVerdict(verdict: Verdict, { partial }: Counter, where: Place): Verd
 /** Two sockets at 40 degrees are not at 80. */
 const temperatureUnits: readonly unknown[] = ["°C", "C", "'C"];
 
-const isAveraged = ({ averaged, gauge, unit }: Counter): boolean =>
+export const isAveraged = ({ averaged, gauge, unit }: Counter): boolean =>
   averaged ?? (gauge === true && temperatureUnits.includes(unit));
 
 type Amounts = Pick<Sum, "amount" | "evened" | "low" | "high">;

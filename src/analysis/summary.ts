@@ -76,6 +76,8 @@ export interface RegionExtent {
 export interface Totals extends Summary {
   /** Present if the values are split by region; in the order in which they first began. */
   readonly regions?: readonly RegionExtent[];
+  /** Present for many files that are taken as one run. */
+  readonly cluster?: object;
   /** False for a run that was cut off. */
   readonly complete: boolean;
   readonly damage?: readonly Damage[];

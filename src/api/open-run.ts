@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { badInput } from "../errors/pmu-error.js";
 import type { ImportOptions } from "../importers/open-import.js";
 import type { Run } from "../model/run.js";
@@ -12,6 +13,14 @@ async function withMetrics(run: Run): Promise<Run> {
     .filter(({ absent }) => !absent)
     .map((metric) => ({ ...metric, implied: true }));
   return { ...run, header: { ...run.header, metrics } };
+}
+
+export function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
 }
 
 /** Opens a recording or another tool's file, whichever its content shows it to be. */

@@ -1,6 +1,6 @@
 import { type BigIntStats, fstatSync, statSync } from "node:fs";
 import { Condition } from "../analysis/read-run.js";
-import { openRun } from "../api/open-run.js";
+import { isFolder, openRun } from "../api/open-run.js";
 import { checkWindow, parseWindow, selectFromRun } from "../api/recording-part.js";
 import { badInput } from "../errors/pmu-error.js";
 import type { Run, Window } from "../model/run.js";
@@ -31,7 +31,7 @@ export interface Input {
   readonly condition: Condition;
 }
 
-function refuseSelfOverwrite(path: string, output: string | undefined): void {
+export function refuseSelfOverwrite(path: string, output: string | undefined): void {
   let pair: [BigIntStats, BigIntStats];
   try {
     const options = { bigint: true } as const;
@@ -44,14 +44,14 @@ function refuseSelfOverwrite(path: string, output: string | undefined): void {
   throw badInput(`The output is ${path} itself.`, "Write to another file.");
 }
 
+/** Whether a command was given a folder or several files, which it then takes for one run. */
+export const namesMany = ({ operands }: Invocation): boolean =>
+  operands.length > 1 || operands.some(isFolder);
+
 export async function openInput(name: string, { flags, operands }: Invocation): Promise<Input> {
-  const [path, ...others] = operands;
+  const [path] = operands;
   if (path === undefined) {
     throw badInput(`${name} needs a recording.`, "Name a file made by `pmukit record`.");
-  }
-  if (others.length > 0) {
-    const message = `${name} reads one recording, but was given ${operands.length}.`;
-    throw badInput(message, "Run it once for each file.");
   }
   const window = parseWindow(flags, "--");
   const whole = await openRun(path, flags);

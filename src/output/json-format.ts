@@ -29,12 +29,13 @@ export function createFormat(header: RunHeader): Format {
       return `{${members({ ...run, time: interval.time })},${extent(interval)},"values":[${values}]}\n`;
     },
     totals(totals) {
-      const { complete, damage, regions } = totals;
+      const { complete, damage, regions, cluster } = totals;
       const condition = members({
         complete,
         damage: damage?.length ? damage : undefined,
-        machine: machineFacts(header),
+        machine: cluster ? undefined : machineFacts(header),
         regions,
+        cluster,
       });
       const values = totals.values.map((row) => `\n  ${rowJson(row)}`).join(",");
       const findings = totals.findings?.map((one) => `\n  ${JSON.stringify(one)}`).join(",");

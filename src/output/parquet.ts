@@ -78,12 +78,32 @@ async function* moments(run: Run, options: ReadOptions): AsyncIterable<Moment> {
 }
 
 /** A run as the bytes of a Parquet file, a row group at a time: a row for each value of each interval. */
-export async function* encodeParquet(
-  run: Run,
-  options: ReadOptions = {},
+export function encodeParquet(run: Run, options: ReadOptions = {}): AsyncIterable<Uint8Array> {
+  return encode(columnsOf(run.header), moments(run, options));
+}
+
+/** One host's part of a data set. Its folder names the host, and Spark would refuse a second column. */
+export function encodePartition(
+  header: RunHeader,
+  rows: AsyncIterable<Interval>,
+): AsyncIterable<Uint8Array> {
+  async function* stamped(): AsyncIterable<Moment> {
+    for await (const interval of rows) {
+      const micros = header.startedAtMs * 1e3 + interval.time * 1e6;
+      yield { ...interval, timestamp: BigInt(Math.round(micros)) };
+    }
+  }
+  return encode(
+    columnsOf(header).filter(([name]) => name !== "host"),
+    stamped(),
+  );
+}
+
+async function* encode(
+  columns: readonly Column[],
+  all: AsyncIterable<Moment>,
 ): AsyncIterable<Uint8Array> {
   const { ByteWriter, ParquetWriter } = await import("hyparquet-writer");
-  const columns = columnsOf(run.header);
   const writer = new ByteWriter();
   const file = new ParquetWriter({
     writer,
@@ -114,7 +134,7 @@ export async function* encodeParquet(
     return bytes;
   }
 
-  for await (const moment of moments(run, options)) {
+  for await (const moment of all) {
     for (const row of moment.values) {
       if (group.push([row, moment]) === rowsInGroup) yield await takeGroup(false);
     }

@@ -18,13 +18,14 @@ function spreadInWords(mean: number | null, spread: Spread | undefined): string 
   return `± ${formatPercent(mean === 0 ? 0 : spread.stddev / Math.abs(mean))}%`;
 }
 
-function facts({ seconds, spread, samples, missedSamples, complete, damage }: Totals): string[] {
+function facts(totals: Totals): string[] {
+  const { seconds, spread, samples, missedSamples, complete, damage, cluster } = totals;
   return [
     `${formatSeconds(seconds)} ${spreadInWords(seconds, spread)}`.trimEnd(),
     spread ? `mean of ${formatCount(spread.runs, "run")}` : "",
     !spread && samples !== 2 ? formatCount(samples, "sample") : "",
     missedSamples > 0 ? `${formatInteger(missedSamples)} missed` : "",
-    complete ? "" : "cut off",
+    complete ? "" : cluster ? "incomplete" : "cut off",
     damage?.length ? "damaged" : "",
   ].filter(Boolean);
 }

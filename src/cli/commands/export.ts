@@ -12,7 +12,14 @@ import type { RunWriter } from "../../output/run-writer.js";
 import { encodeRun } from "../../recording/write-run.js";
 import type { Command } from "../command.js";
 import type { FlagValues } from "../flags.js";
-import { type Input, inputFlags, openInput, openOutput, reviewInput } from "../input-file.js";
+import {
+  type Input,
+  inputFlags,
+  namesMany,
+  openInput,
+  openOutput,
+  reviewInput,
+} from "../input-file.js";
 import { levelOption } from "../options.js";
 import { type Sink, stdout, warn } from "../sink.js";
 
@@ -71,7 +78,7 @@ const exporters = new Map<string, Exporter>([
 
 export const formatNames = (): string[] => [...exporters.keys()];
 
-function chooseExporter(flags: FlagValues): Exporter {
+function chooseExporter(flags: FlagValues): [name: string, Exporter] {
   const names = formatNames();
   const choices = `Give --format ${names.join(", ")}.`;
   const asked = [flags.format?.toLowerCase(), flags.csv && "csv", flags.json && "jsonl"];
@@ -94,7 +101,7 @@ function chooseExporter(flags: FlagValues): Exporter {
   if (["pmk", "parquet"].includes(name) && (flags.output ?? "-") === "-" && stdout.terminal) {
     throw badInput(`A ${name} file is not text, so it is not sent to a terminal.`, "Add -o FILE.");
   }
-  return exporter;
+  return [name, exporter];
 }
 
 /** Counts a run's samples, up to the two that counting takes. */
@@ -116,7 +123,7 @@ async function check({ path, run, window }: Input, flags: FlagValues): Promise<v
 }
 
 export const command: Command = {
-  operands: "FILE",
+  operands: "FILE...",
   about:
     "csv, jsonl and parquet have the values of every interval. pmk is a smaller copy of the recording,\n" +
     "or of part of it. lua and tacc are the files of perf_counters and TACC Stats. Without --format,\n" +
@@ -126,12 +133,15 @@ export const command: Command = {
     ["pmukit export run.pmk --format csv --per cpu -o run.csv", "Every interval of every CPU"],
     ["pmukit export run.pmk --format jsonl -m ipc", "One metric, as a line of JSON an interval"],
     ["pmukit export run.pmk --per channel -o run.parquet", "For DuckDB, Spark or pandas"],
+    ["pmukit export run/ --format parquet -o data", "A job's files, as a data set by host"],
     ["pmukit export run.pmk --from 1m --to 2m -o minute.pmk", "Cut out one minute"],
   ],
 
   async run(invocation) {
     const { flags } = invocation;
-    const exporter = chooseExporter(flags);
+    const [name, exporter] = chooseExporter(flags);
+    if (namesMany(invocation))
+      return (await import("../many/export-many.js")).exportMany(invocation, name);
     const input = await openInput("export", invocation);
     await check(input, flags);
     // A format may yet refuse the run, so an old file is replaced only once there is output.

@@ -10,7 +10,7 @@ import { findingsText } from "../../output/findings-text.js";
 import { openFormat } from "../../output/format.js";
 import type { Command, Invocation } from "../command.js";
 import type { FlagValues } from "../flags.js";
-import { inputFlags, openInput, openOutput, reviewInput } from "../input-file.js";
+import { inputFlags, namesMany, openInput, openOutput, reviewInput } from "../input-file.js";
 import { levelOption } from "../options.js";
 import { fileSink, stdout, warn } from "../sink.js";
 
@@ -40,15 +40,17 @@ async function print(
 }
 
 export const command: Command = {
-  operands: "FILE",
+  operands: "FILE...",
   about:
     "-e and -m choose among what was recorded. -m also works out other metrics, and your own\n" +
     "formulas, from the recorded events. FILE may also be one of perf_counters, TACC Stats,\n" +
-    "pcm-raw, or perf stat with -x or -j, gzipped or not.",
+    "pcm-raw, or perf stat with -x or -j, gzipped or not. A folder, or several files, are taken for\n" +
+    "one run on many hosts, and aligned by wall clock.",
   flags: [...inputFlags, "json", "csv", "html", "output", "overwrite", "strict"],
   examples: [
     ["pmukit report run.pmk", "Totals, metrics and findings of the whole run"],
     ["pmukit report run.pmk --html run.html", "Also a page with charts, to open in a browser"],
+    ["pmukit report run/", "All ranks of a job: totals, their spread, and who stands out"],
     ["pmukit report run.pmk --from 10s --to 1m --per socket", "Part of it, for each socket"],
     ["pmukit report run.pmk -m 'fault-rate=page-faults / duration_time'", "A formula of your own"],
   ],
@@ -57,6 +59,8 @@ export const command: Command = {
     const { flags } = invocation;
     if (flags.json && flags.csv) throw badInput("--json and --csv conflict.", "Choose one.");
     checkPagePath(flags);
+    if (namesMany(invocation))
+      return (await import("../many/report-many.js")).reportMany(invocation);
     const per = levelOption(flags);
     const input = await openInput("report", invocation);
     const { run, window, condition } = input;

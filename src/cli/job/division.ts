@@ -1,4 +1,5 @@
 // Divides a request between a rank, which counts its own process, and the node that it shares.
+import { inNodeFile } from "../../analysis/cluster/cluster.js";
 import type { CountOptions } from "../../api/options.js";
 import { type Prepared, prepare } from "../../api/prepare.js";
 import type { ResolvedEvent } from "../../model/event.js";
@@ -6,7 +7,6 @@ import type { Machine } from "../../model/machine.js";
 import type { Plan } from "../../model/plan.js";
 import type { Request } from "../../model/request.js";
 import type { RunHeader } from "../../model/run.js";
-import type { Absence } from "../../model/value.js";
 
 export interface Division {
   readonly rank: Prepared;
@@ -63,12 +63,6 @@ export async function divide(options: CountOptions): Promise<Division> {
   const plan = { ...rank.plan, events: events.filter(stays), metrics: metrics.filter(stays) };
   return { rank: { ...rank, plan }, node };
 }
-
-const inNodeFile: Absence = {
-  reason: "not-counted",
-  detail: "it is counted for a whole node, and no *.node.pmk that has it was read",
-  remedy: "Report on the job's whole folder. If that has none, see what `record` printed.",
-};
 
 /** A rank's header names what is left to the node, so that a report can tell if that is lost. */
 export function pointingToNode(header: RunHeader, node: Plan): RunHeader {

@@ -4,7 +4,7 @@ import { html, Markup, type Section } from "./markup.js";
 import type { Timeline } from "./timeline.js";
 
 /** JSON in which nothing can end the element that holds it. */
-const embedded = (data: ChartData): Markup =>
+export const embedded = (data: ChartData): Markup =>
   new Markup(JSON.stringify(data).replaceAll("<", "\\u003c"));
 
 /** A place for the script to draw in, and what it is to draw. */

@@ -1,0 +1,112 @@
+import type { Place } from "../../model/place.js";
+import type { Row } from "../summary.js";
+import { asTerm, exact, judge, type Verdict, worse } from "../verdict.js";
+import { durationName, type Joining, shapeOf } from "./joining.js";
+
+/** One row of one file. Times are seconds from the first sample of any file. */
+export interface Contribution {
+  readonly row: Row;
+  readonly joining: Joining;
+  readonly from: number;
+  readonly to: number;
+  /** For a ratio: its formula, and the value of each name in it. */
+  readonly ratio?:
+    | { readonly formula: string; readonly inputs: ReadonlyMap<string, number> }
+    | undefined;
+}
+
+/** Joins the rows that one event or metric has in any number of files, in constant memory. */
+export class Pool {
+  /** How many rows had a value. */
+  counted = 0;
+  #first: Contribution;
+  #joining: Joining | undefined;
+  #verdict: Verdict = exact;
+  #from = Infinity;
+  #to = -Infinity;
+  #seconds = 0;
+  #sum = 0;
+  #weighted = 0;
+  #covered = 0;
+  #count: bigint | undefined = 0n;
+  #flags: Set<string> | undefined;
+  #inputs: Map<string, number> | undefined;
+
+  constructor(first: Contribution) {
+    this.#first = first;
+    this.add(first);
+  }
+
+  add(part: Contribution): void {
+    const { row, from, to, joining, ratio } = part;
+    this.#verdict = worse(this.#verdict, asTerm(row));
+    if (row.value === null) return;
+    if (this.counted++ === 0) this.#first = part;
+    // Different processors have different formulas, whose inputs must not be added to each other.
+    const isAlike =
+      joining === this.#first.joining && ratio?.formula === this.#first.ratio?.formula;
+    this.#joining = isAlike ? (this.#joining ?? joining) : "mean";
+    this.#from = Math.min(this.#from, from);
+    this.#to = Math.max(this.#to, to);
+    this.#seconds += to - from;
+    this.#sum += row.value;
+    this.#weighted += row.value * (to - from);
+    this.#covered += row.coverage ?? 1;
+    if (row.count === undefined || this.#count === undefined) this.#count = undefined;
+    else this.#count = joining === "union" ? this.#count | row.count : this.#count + row.count;
+    if (row.flags) this.#flags = new Set([...(this.#flags ?? []), ...row.flags]);
+    for (const [name, value] of ratio?.inputs ?? []) {
+      this.#inputs ??= new Map();
+      this.#inputs.set(name, (this.#inputs.get(name) ?? 0) + value);
+    }
+  }
+
+  /** Where its rows are from, as far as they say themselves. */
+  get where(): Place {
+    return this.#first.row.where;
+  }
+
+  get joining(): Joining | undefined {
+    return this.#joining;
+  }
+
+  /** `doubt` is what is wrong beyond the rows that were added. */
+  row(where: Place, doubt: Verdict = exact): Row {
+    const { row } = this.#first;
+    if (this.counted === 0) return { ...row, where };
+    const { name, type, share, parent, implied, unit } = row;
+    const isMean = this.counted > 1 && this.#joining === "mean";
+    const note = isMean ? "it does not add up, so this is the mean of the recordings" : row.note;
+    const verdict = worse(this.#verdict, doubt);
+    const count = this.#joining === "sum" || this.#joining === "union" ? this.#count : undefined;
+    return {
+      ...judge(this.#value(), unit, verdict, this.#covered / this.counted),
+      ...(count !== undefined && { count }),
+      ...(this.#flags && { flags: [...this.#flags] }),
+      ...{ name, type, where, share, parent, implied, note },
+    };
+  }
+
+  #value(): number | null {
+    if (this.counted === 1) return this.#first.row.value;
+    const mean = this.#seconds > 0 ? this.#weighted / this.#seconds : this.#sum / this.counted;
+    if (this.#joining === "sum") return this.#sum;
+    if (this.#joining === "union") return Number(this.#count);
+    if (this.#joining === "rate" && this.#to > this.#from)
+      return this.#weighted / (this.#to - this.#from);
+    if (this.#joining !== "ratio") return mean;
+    const value = shapeOf(this.#first.ratio?.formula ?? "")?.formula.evaluate((name) =>
+      name === durationName
+        ? this.#seconds / this.counted
+        : (this.#inputs?.get(name) ?? Number.NaN),
+    );
+    return value !== undefined && Number.isFinite(value) ? value : mean;
+  }
+}
+
+/** Adds a row to the pool of this key, which is made if it is the first. */
+export function addTo<Key>(pools: Map<Key, Pool>, key: Key, part: Contribution): void {
+  const pool = pools.get(key);
+  if (pool) pool.add(part);
+  else pools.set(key, new Pool(part));
+}

@@ -1,0 +1,64 @@
+import type { Choice } from "../analysis/select.js";
+import { PmuError } from "../errors/pmu-error.js";
+import type { Run } from "../model/run.js";
+import { selectFromRun } from "./recording-part.js";
+
+/** Commas between slashes belong to an event's own spelling. */
+const eventsIn = (list: string): string[] =>
+  list.replace(/[{}]/g, "").match(/(?:\/[^/]*\/|[^,])+/g) ?? [list];
+
+const metricsIn = (list: string): string[] => (list.includes("=") ? [list] : list.split(","));
+
+/** `-e` and `-m` over many files. Each file gives what it has; it is enough that one has it. */
+export class SharedChoice {
+  readonly #items: readonly Choice[];
+  /** For each item that no file has had so far, the latest refusal. */
+  readonly #unfound: Map<Choice, PmuError | undefined>;
+
+  constructor({ events = [], metrics = [] }: Choice) {
+    this.#items = [
+      ...events.flatMap(eventsIn).map((name) => ({ events: [name] })),
+      ...metrics.flatMap(metricsIn).map((name) => ({ metrics: [name] })),
+    ];
+    this.#unfound = new Map(this.#items.map((item) => [item, undefined]));
+  }
+
+  get isFound(): boolean {
+    return this.#unfound.size === 0;
+  }
+
+  requireFound(): void {
+    for (const refusal of this.#unfound.values()) throw refusal;
+  }
+
+  async from(run: Run): Promise<Run> {
+    if (this.#items.length === 0) return run;
+    let chosen: Run = { ...run, header: { ...run.header, events: [], metrics: [] } };
+    const whole = await this.#attempt(run, this.#items);
+    if (whole) return whole;
+    // One at a time, each with those before it, since a formula may build on an earlier one.
+    const taken: Choice[] = [];
+    for (const item of this.#items) {
+      const larger = await this.#attempt(run, [...taken, item]);
+      if (larger) taken.push(item);
+      chosen = larger ?? chosen;
+    }
+    return chosen;
+  }
+
+  async #attempt(run: Run, items: readonly Choice[]): Promise<Run | undefined> {
+    try {
+      const chosen = await selectFromRun(run, {
+        events: items.flatMap(({ events = [] }) => events),
+        metrics: items.flatMap(({ metrics = [] }) => metrics),
+      });
+      for (const item of items) this.#unfound.delete(item);
+      return chosen;
+    } catch (error) {
+      if (!(error instanceof PmuError) || error.code === "bad-file") throw error;
+      const last = items.at(-1) as Choice;
+      if (this.#unfound.has(last)) this.#unfound.set(last, error);
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,67 @@
+import type { Cluster, Problem } from "../../analysis/cluster/cluster.js";
+import { clusterIntervals } from "../../analysis/cluster/cluster-intervals.js";
+import { clusterTotals } from "../../analysis/cluster/cluster-totals.js";
+import { requireValues } from "../../analysis/strict.js";
+import { badInput } from "../../errors/pmu-error.js";
+import type { Level } from "../../model/place.js";
+import { openFormat } from "../../output/format.js";
+import type { Invocation } from "../command.js";
+import { openOutput } from "../input-file.js";
+import { levelOption } from "../options.js";
+import { incomplete, nothingInWindow, openInputs, tellProblems } from "./input-files.js";
+
+/** Finds what is wrong with the request before the output is made, or an old one replaced. */
+async function check(cluster: Cluster, per: Level | undefined, strict: boolean): Promise<void> {
+  const ranked = cluster.members.filter(({ where }) => where.rank !== undefined);
+  if (per === "host" && new Set(ranked.map(({ where }) => where.host)).size < ranked.length) {
+    throw badInput(
+      "The ranks of a host are sampled at different moments, so they have no intervals in common.",
+      "Drop --per host: every row names its host. `report --per host` adds up the whole run.",
+    );
+  }
+  if (strict) {
+    const { values, complete, cluster: facts } = await clusterTotals(cluster);
+    if (!complete) tellProblems(facts.problems);
+    if (!complete) throw incomplete();
+    requireValues(values, true);
+  }
+  if (!cluster.window) return;
+  for await (const _ of clusterIntervals(cluster, undefined, [])) return;
+  throw nothingInWindow();
+}
+
+/** `export` over a folder, or over several files. */
+export async function exportMany(invocation: Invocation, name: string): Promise<number> {
+  const { output, overwrite = false, strict = false } = invocation.flags;
+  if (name !== "csv" && name !== "jsonl" && name !== "parquet") {
+    const remedy = "Export the files one by one, or all as csv, jsonl or parquet.";
+    throw badInput(`A file in the format ${name} holds one recording.`, remedy);
+  }
+  if (name === "parquet" && (output ?? "-") === "-") {
+    throw badInput("Many recordings make a folder of Parquet files.", "Name it, with -o FOLDER.");
+  }
+  const per = levelOption(invocation.flags);
+  const cluster = await openInputs(invocation);
+  await check(cluster, per, strict);
+  const problems: Problem[] = [...cluster.problems];
+  if (name === "parquet") {
+    const { writeDataSet } = await import("./data-set.js");
+    await writeDataSet(cluster, { folder: output as string, overwrite, per }, problems);
+  } else {
+    const format = await openFormat(name === "csv" ? "csv" : "json", cluster.header, {
+      colour: false,
+    });
+    const sink = openOutput(invocation);
+    let text = format.opening();
+    for await (const interval of clusterIntervals(cluster, per, problems)) {
+      text += await format.interval(interval);
+      if (text.length < 65_536) continue;
+      sink.write(text);
+      text = "";
+    }
+    sink.write(text);
+    sink.close();
+  }
+  tellProblems(problems);
+  return 0;
+}

@@ -1,0 +1,49 @@
+import type { Cluster, Problem } from "../../analysis/cluster/cluster.js";
+import { openCluster } from "../../api/open-cluster.js";
+import { parseWindow } from "../../api/recording-part.js";
+import { badInput, PmuError } from "../../errors/pmu-error.js";
+import type { Invocation } from "../command.js";
+import { refuseSelfOverwrite } from "../input-file.js";
+import { warn } from "../sink.js";
+
+const mostWarnings = 20;
+
+/** The files and folders that a command was given, narrowed by its flags. */
+export async function openInputs({ flags, operands }: Invocation): Promise<Cluster> {
+  if (flags.samples !== undefined) {
+    throw badInput(
+      "--samples does not apply to many files: each numbers its own.",
+      "Use --from and --to.",
+    );
+  }
+  const { event: events, metric: metrics, cpu, topology, job } = flags;
+  const window = parseWindow(flags, "--");
+  const cluster = await openCluster(operands, { events, metrics, cpu, topology, job, window });
+  // A file that cannot be read is an input too, and may yet be rescued.
+  for (const { path } of [...cluster.members, ...cluster.problems]) {
+    if (path === undefined) continue;
+    refuseSelfOverwrite(path, flags.output === "-" ? undefined : flags.output);
+    if (flags.html && flags.html !== "-") refuseSelfOverwrite(path, flags.html);
+  }
+  return cluster;
+}
+
+export function tellProblems(problems: readonly Pick<Problem, "text">[]): void {
+  for (const { text } of problems.slice(0, mostWarnings)) warn(text);
+  const more = problems.length - mostWarnings;
+  if (more > 0) warn(`And ${more} more such problems. \`report --json\` lists them all.`);
+}
+
+export function nothingInWindow(): PmuError {
+  return badInput(
+    "None of the recordings has two samples in that time, and counting takes two.",
+    "--from and --to are counted from the first sample of any file.",
+  );
+}
+
+export function incomplete(): PmuError {
+  return new PmuError("not-counted", {
+    message: "Some recordings are missing or cut off.",
+    remedy: "Do without --strict to use the rest.",
+  });
+}

@@ -1,0 +1,172 @@
+import { type Cluster, type Member, visits } from "../../analysis/cluster/cluster.js";
+import type { ClusterTotals, RateSource } from "../../analysis/cluster/cluster-totals.js";
+import { comparePlaces, placeInWords } from "../../analysis/levels.js";
+import { intervalSums } from "../../analysis/read-run.js";
+import { summarise } from "../../analysis/summarise.js";
+import type { Row } from "../../analysis/summary.js";
+import type { Place } from "../../model/place.js";
+import { plainText } from "../text.js";
+import {
+  type ChartData,
+  firstShade,
+  type HeatMap,
+  type LineChart,
+  marks,
+  shades,
+} from "./chart-data.js";
+
+// These keep the page, and the memory to make it, the same size for any number of files.
+const [mostColumns, mostRows, mostRates] = [300, 128, 8];
+
+const ranked: readonly string[] = Object.values(marks);
+
+/** Equal steps of wall-clock time, from the first sample used to the last. */
+interface Axis {
+  readonly from: number;
+  readonly step: number;
+  readonly length: number;
+}
+
+/** A rate over time, added up over files whose samples need not line up. */
+class Band {
+  /** The rate times the share of the column that it lasted. */
+  readonly sums: Float64Array;
+  /** One more than the worst mark's place in `ranked`; 0 where nothing was counted. */
+  readonly #worst: Uint8Array;
+
+  constructor(private readonly axis: Axis) {
+    this.sums = new Float64Array(axis.length);
+    this.#worst = new Uint8Array(axis.length);
+  }
+
+  add({ value, status }: Row, from: number, to: number): void {
+    if (value === null) return;
+    const [start, end] = [from, to].map((time) => (time - this.axis.from) / this.axis.step) as [
+      number,
+      number,
+    ];
+    const rank = ranked.indexOf(marks[status]) + 1;
+    for (let at = Math.max(0, Math.floor(start)); at < Math.min(end, this.axis.length); at++) {
+      this.sums[at] =
+        (this.sums[at] as number) + value * (Math.min(end, at + 1) - Math.max(start, at));
+      this.#worst[at] = Math.max(this.#worst[at] as number, rank);
+    }
+  }
+
+  marks(): string {
+    return Array.from(this.#worst, (rank) => ranked[rank - 1] ?? marks.missing).join("");
+  }
+}
+
+/** One rate: its total, and a row for each rank or host, or for several if they are many. */
+class Panel {
+  readonly #total: Band;
+  readonly #rows: { readonly places: readonly Place[]; readonly band: Band }[] = [];
+  readonly #rowOf = new Map<string, Band>();
+  readonly #byRank: boolean;
+
+  constructor(
+    readonly source: RateSource,
+    members: readonly Member[],
+    axis: Axis,
+  ) {
+    const own = members.filter(({ isNodeWide }) => isNodeWide === source.isNodeWide);
+    this.#total = new Band(axis);
+    this.#byRank = !source.isNodeWide && own.length <= mostRows;
+    const places = [
+      ...new Map(own.map((one) => [this.#keyOf(one.where), this.#placeOf(one.where)])).values(),
+    ];
+    places.sort(comparePlaces);
+    const together = Math.ceil(places.length / mostRows);
+    for (let at = 0; at < places.length; at += together) {
+      const row = { places: places.slice(at, at + together), band: new Band(axis) };
+      this.#rows.push(row);
+      for (const place of row.places) this.#rowOf.set(this.#keyOf(place), row.band);
+    }
+  }
+
+  add({ where }: Member, rows: readonly Row[], from: number, to: number): void {
+    const { name, where: own } = this.source.row;
+    const row = rows.find((one) => one.name === name && one.where.kind === own.kind);
+    if (!row) return;
+    this.#total.add(row, from, to);
+    this.#rowOf.get(this.#keyOf(where))?.add(row, from, to);
+  }
+
+  chart(): LineChart {
+    const { name, unit, status } = this.source.row;
+    const own = this.#total.marks();
+    const mean = Array.from(this.#total.sums, (sum, at) =>
+      own[at] === marks.missing ? null : Number(sum.toPrecision(4)),
+    );
+    // A lost file is lacking from every column.
+    const shown = status === "partial" ? own.replace(/[xe]/g, marks.partial) : own;
+    const label = plainText(name);
+    return {
+      title: `${label} of all together`,
+      unit: plainText(unit),
+      tracks: [{ label, marks: shown, mean }],
+    };
+  }
+
+  map(): HeatMap[] {
+    const means = this.#rows.map(({ band, places }) => band.sums.map((sum) => sum / places.length));
+    const top = Math.max(...means.map((row) => Math.max(...row)));
+    if (this.#rows.length < 2 || !(top > 0)) return [];
+    const shade = (value: number): number =>
+      firstShade + Math.round(Math.max(0, value / top) * shades);
+    const rows = this.#rows.map(({ places, band }, at) => ({
+      label: plainText(
+        [...new Set([places[0], places.at(-1)] as Place[])].map(placeInWords).join(" to "),
+      ),
+      group: this.#byRank ? plainText(places[0]?.host ?? "") : "",
+      cells: String.fromCharCode(...(means[at] as Float64Array).map(shade)),
+      marks: band.marks(),
+    }));
+    const together = this.#rows[0]?.places.length ?? 1;
+    const noun = together > 1 ? `host, as means of ${together}` : this.#byRank ? "rank" : "host";
+    const { name, unit } = this.source.row;
+    return [{ title: `${plainText(name)} of each ${noun}`, unit: plainText(unit), top, rows }];
+  }
+
+  #placeOf(where: Place): Place {
+    return this.#byRank ? where : { host: where.host };
+  }
+
+  #keyOf(where: Place): string {
+    return JSON.stringify(this.#placeOf(where));
+  }
+}
+
+/** Reads every file once more, and lays the metrics that add up on one wall-clock axis. */
+export async function clusterCharts(cluster: Cluster, totals: ClusterTotals): Promise<ChartData> {
+  const { from, seconds, samples, rates } = totals;
+  const length = Math.min(mostColumns, Math.max(samples - 1, 20));
+  const axis = { from, step: seconds / length, length };
+  const panels = rates
+    .filter(({ row }) => row.value)
+    .slice(0, mostRates)
+    .map((source) => new Panel(source, cluster.members, axis));
+  for await (const { member, run, window } of visits(cluster, [])) {
+    const own = panels.filter(({ source }) => source.isNodeWide === member.isNodeWide);
+    if (own.length === 0) continue;
+    const isDrawn = ({ name }: { name: string }): boolean =>
+      own.some(({ source }) => source.row.name === name);
+    const { events, metrics } = run.header;
+    const header = {
+      ...run.header,
+      events: events.filter(isDrawn),
+      metrics: metrics.filter(isDrawn),
+    };
+    for await (const [sums, time] of intervalSums({ ...run, header }, { window })) {
+      const [{ values }, to] = [summarise(sums), member.offset + time];
+      for (const panel of own) panel.add(member, values, to - sums.seconds, to);
+    }
+  }
+  return {
+    edges: Array.from({ length: length + 1 }, (_, at) => from + at * axis.step),
+    lanes: [],
+    charts: panels.map((panel) => panel.chart()),
+    heatMaps: panels.flatMap((panel) => panel.map()),
+  };
+}

@@ -1,0 +1,84 @@
+import type { Cluster } from "../../analysis/cluster/cluster.js";
+import type { ClusterTotals } from "../../analysis/cluster/cluster-totals.js";
+import type { PeerSpread } from "../../analysis/cluster/spread.js";
+import type { Finding } from "../../analysis/findings/finding.js";
+import {
+  clusterTitle,
+  outliersInWords,
+  peerInWords,
+  spreadName,
+  spreadNumber,
+  spreadUnit,
+} from "../cluster-text.js";
+import { formatCount, formatSeconds } from "../numbers.js";
+import { subjectInWords } from "../wording.js";
+import type { ChartData } from "./chart-data.js";
+import { clusterCharts } from "./cluster-charts.js";
+import { documentOf } from "./document.js";
+import { html, type Markup, type Section } from "./markup.js";
+import { embedded } from "./time-section.js";
+import { toneOf } from "./tones.js";
+import { valuesSection } from "./values-section.js";
+
+const mostProblems = 20;
+
+function outliersSection(findings: readonly Finding[]): Section[] {
+  const card = ({ kind, title, text }: Finding): Markup =>
+    html`<article class="finding tone-${toneOf(kind)}" data-kind="${kind}">
+      <header><h3>${title}</h3></header><p class="text">${text}</p></article>`;
+  const body = html`<div class="cards">${findings.map(card)}</div><p class="note">${findings[0]?.advice}</p>`;
+  return findings.length > 0 ? [{ id: "findings", title: "Outliers", body }] : [];
+}
+
+function overTimeSection(data: ChartData): Section[] {
+  const body = html`<p class="key"><span>Files are aligned by their hosts' clocks, and each interval's count is spread evenly over it. Drag across a chart to zoom them all.</span></p>
+    <noscript><p class="note">The charts need JavaScript. All else on this page works without.</p></noscript>
+    <div id="charts" class="sheet"></div>
+    <script id="chart-data" type="application/json">${embedded(data)}</script>`;
+  return data.charts.length > 0 ? [{ id: "time", title: "Over time", body }] : [];
+}
+
+function spreadRow(spread: PeerSpread): Markup {
+  const { min, median, max, status } = spread;
+  const cell = (value: number): Markup =>
+    html`<td class="number" data-value="${value}">${spreadNumber(spread, value)}</td>`;
+  return html`<tr><td class="name">${spreadName(spread)}</td>${[min.value, median, max.value].map(cell)}
+    <td>${spreadUnit(spread)}</td><td>${max.value > min.value && peerInWords(max.where)}</td>
+    <td>${outliersInWords(spread)}</td><td><span class="status ${status}">${status}</span></td></tr>`;
+}
+
+function spreadSection(spreads: readonly PeerSpread[], level: PeerSpread["by"]): Section[] {
+  const rows = spreads.filter(({ by }) => by === level).map(spreadRow);
+  const titles = ["Name", "Least", "Median", "Most", "Unit", "Most at", "Outliers", "Status"];
+  const heading = (title: string, at: number): Markup =>
+    html`<th class="${at >= 1 && at <= 3 && "number"}"><button type="button">${title}</button></th>`;
+  const body = html`<div class="sheet scrolls"><table class="sortable"><thead><tr>${titles.map(heading)}</tr></thead>
+    <tbody>${rows}</tbody></table></div>`;
+  return rows.length > 0 ? [{ id: `${level}s`, title: `Spread by ${level}`, body }] : [];
+}
+
+/** The page for many files. */
+export async function clusterPage(cluster: Cluster, totals: ClusterTotals): Promise<string> {
+  const { findings = [], seconds, values } = totals;
+  const { files, problems, spreads } = totals.cluster;
+  const header = clusterTitle(cluster.header, totals.cluster);
+  const more = problems.length - mostProblems;
+  const masthead = {
+    subject: subjectInWords(header),
+    headline: findings[0]?.title ?? "No host or rank stands out",
+    facts: [formatSeconds(seconds), formatCount(files, "recording")],
+    simulated: header.simulated,
+    problems: [
+      ...problems.slice(0, mostProblems).map(({ text }) => text),
+      ...(more > 0 ? [`And ${more} more.`] : []),
+    ],
+  };
+  return documentOf(masthead, [
+    ...outliersSection(findings),
+    ...overTimeSection(await clusterCharts(cluster, totals)),
+    ...spreadSection(spreads, "rank"),
+    ...spreadSection(spreads, "host"),
+    // Formulas and encodings may differ from host to host, so none is shown.
+    valuesSection({ ...header, events: [], metrics: [] }, values),
+  ]);
+}
