@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { cpus, loadavg, release } from "node:os";
 import { counterCount } from "./event-mix.js";
 import { markdownTable, type Row } from "./row.js";
+import { cluster } from "./sections/cluster.js";
 import { emulate } from "./sections/emulate.js";
 import { marks } from "./sections/marks.js";
 import { memory } from "./sections/memory.js";
@@ -34,6 +35,7 @@ const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
   ["report", report],
   ["emulate", emulate],
   ["page", page],
+  ["cluster", cluster],
   ["serve", serve],
 ]);
 
