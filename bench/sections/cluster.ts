@@ -40,7 +40,7 @@ function measure(
   const hook = workshop.newFile(".cjs");
   writeFileSync(
     hook,
-    'process.on("exit", () => require("fs").writeSync(2, `${process.resourceUsage().maxRSS}`))',
+    'process.on("exit", () => require("fs").writeSync(2, String(process.resourceUsage().maxRSS)))',
   );
   const [node, script = ""] = workshop.pmukit;
   const before = workshop.probe.childrenCpuNs();

@@ -1,6 +1,8 @@
 import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Prepared, prepare } from "../../api/prepare.js";
 import { createRecordingFile } from "../../api/recording-file.js";
+import { interruption } from "../../host/child.js";
 import type { RunHeader } from "../../model/run.js";
 import { recordSession } from "../../sampling/record-session.js";
 import { Session } from "../../sampling/session.js";
@@ -18,6 +20,12 @@ import {
   makeFolderFor,
   nodeFileBeside,
 } from "./output-pattern.js";
+
+/**
+ * mpirun follows SIGTERM with SIGKILL after a second, or as soon as one rank has gone. So a rank
+ * that was told to stop gives the others on its node this long to finish their files.
+ */
+const othersFinishMs = 600;
 
 /** A simulated machine has a name and a clock of its own, but in a job it stands for this node. */
 function inJob(header: RunHeader, place: JobPlace | undefined): RunHeader {
@@ -121,5 +129,6 @@ export async function recordRank(invocation: Invocation, place?: JobPlace): Prom
     const isWhole = (await sampler?.finish(status !== 0)) ?? true;
     if (!isWhole) status ||= failedAfterwards;
   }
+  if (interruption() && (place?.localRanks ?? 1) > 1) await sleep(othersFinishMs);
   return status;
 }
