@@ -31,6 +31,7 @@ it.each<[string, Second]>([
   ["stalled", { "cpus-used": 8, ipc: 0.3 }],
   ["compute-bound", { "cpus-used": 8, ipc: 3 }],
   ["cpu-bound", { "cpus-used": 8, ipc: 1.2 }],
+  ["memory-heavy", { "cpus-used": 8, "memory-bandwidth": 50, "memory-utilization": 0.5 }],
   ["busy", { "cpus-used": 4 }],
   ["not-memory-bound", { "memory-bandwidth": 5, "memory-utilization": 0.05 }],
   ["quiet-kernel", { "page-faults": 100, "context-switches": 100 }],

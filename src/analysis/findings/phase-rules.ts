@@ -138,6 +138,13 @@ export const phaseRules: readonly Rule[] = [
     when: [["core-ipc", ">=", 2]],
     text: "The cores were the limit: each completed {core-ipc} instructions a cycle, with {cpus-used} CPUs busy.",
   },
+  {
+    kind: "memory-heavy",
+    title: "Heavy memory traffic",
+    when: [["memory-utilization", ">=", 0.4]],
+    text: "DRAM moved {memory-bandwidth}, {memory-utilization} of its peak. That is short of saturation, but it may be reached in bursts.",
+    advice: lookCloser,
+  },
 
   // The kernel's own counts are enough for these.
   {

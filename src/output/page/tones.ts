@@ -1,6 +1,13 @@
 /** Kinds of finding that have a cause in common share a colour, here and in every chart. */
 const tones: Readonly<Record<string, readonly string[]>> = {
-  memory: ["memory-bound", "memory-latency-bound", "backend-bound", "stalled", "remote-memory"],
+  memory: [
+    "memory-bound",
+    "memory-heavy",
+    "memory-latency-bound",
+    "backend-bound",
+    "stalled",
+    "remote-memory",
+  ],
   compute: ["compute-bound", "retiring", "cpu-bound"],
   front: ["frontend-bound", "throttled"],
   guess: ["bad-speculation", "imbalance"],

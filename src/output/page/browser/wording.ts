@@ -31,6 +31,7 @@ export function doubtOf(mark: string | undefined): string {
 export function timeInWords(seconds: number, step: number): string {
   if (step < 60) return `${seconds.toFixed(Math.max(0, Math.ceil(-Math.log10(step))))} s`;
   const minutes = Math.round(seconds / 60);
+  if (minutes === 0) return "0";
   if (minutes < 60) return `${minutes} min`;
   return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
 }
