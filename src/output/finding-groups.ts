@@ -5,6 +5,7 @@ import {
   type Span,
   secondsOf,
 } from "../analysis/findings/finding.js";
+import { formatSeconds } from "./numbers.js";
 
 /** All the times that one rule applied. People are told once; JSON lists each. */
 export interface FindingGroup {
@@ -47,6 +48,10 @@ export function occasionsInWords({ example, members }: FindingGroup, whole: Span
   if (members.length > 1) return `${often}, longest from ${when}`;
   return `${when}, samples ${example.fromSample}:${example.toSample}`;
 }
+
+/** Said of a run that was too long to be looked at interval by interval. */
+export const stepsInWords = (stepSeconds: number): string =>
+  `Phases were sought in steps of ${formatSeconds(stepSeconds)}; --from and --to look closer.`;
 
 /** Says so if the figures are not all exact counts. */
 export function doubtInWords({ evidence, role }: Finding): string {

@@ -6,8 +6,8 @@ import {
   groupFindings,
   occasionsInWords,
   shareInWords,
+  stepsInWords,
 } from "./finding-groups.js";
-import { formatSeconds } from "./numbers.js";
 import { paragraph, section } from "./paragraph.js";
 import { paint, type RenderOptions } from "./text.js";
 
@@ -34,9 +34,8 @@ export function findingsText(diagnosis: Diagnosis, options: RenderOptions): stri
       .filter(({ example }) => (example.role === "caution") === cautions)
       .map((group) => groupText(group, span, options))
       .join("");
-  const steps = `Phases were sought in steps of ${formatSeconds(stepSeconds ?? 0)}; --from and --to look closer.`;
   const found = textOf(false);
-  const note = found && stepSeconds ? paragraph(steps, 2, "dim", options) : "";
+  const note = found && stepSeconds ? paragraph(stepsInWords(stepSeconds), 2, "dim", options) : "";
   return (
     section("Findings", found + note, options) + section("What not to trust", textOf(true), options)
   );

@@ -12,6 +12,7 @@ import {
   groupFindings,
   occasionsInWords,
   shareInWords,
+  stepsInWords,
 } from "../finding-groups.js";
 import { html, type Markup, type Section } from "./markup.js";
 import { toneOf } from "./tones.js";
@@ -67,13 +68,18 @@ export function headline(findings: readonly Finding[], whole: Span): string {
   return `${main.example.title} ${extent}`;
 }
 
-export function findingsSection(findings: readonly Finding[], whole: Span): Section {
+export function findingsSection(
+  findings: readonly Finding[],
+  whole: Span,
+  stepSeconds?: number,
+): Section {
   const groups = groupFindings(findings, whole);
   const cautions = groups.filter(({ example }) => example.role === "caution");
   const cards = groups.filter((group) => !cautions.includes(group)).map((one) => card(one, whole));
   const none = html`<p class="note">No rule found evidence in these events. Where the machine can count
     them, <code>record -m summary,topdown,memory</code> tells most.</p>`;
   const body = html`${cards.length > 0 ? html`<div class="cards">${cards}</div>` : none}
+    ${stepSeconds !== undefined && html`<p class="note">${stepsInWords(stepSeconds)}</p>`}
     ${cautions.length > 0 && html`<div class="cautions" role="note" aria-label="What not to trust">${cautions.map(caution)}</div>`}`;
   return { id: "findings", title: "Findings", body };
 }

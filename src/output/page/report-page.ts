@@ -59,7 +59,7 @@ export async function reportPage(report: Report): Promise<string> {
   const peak = peakBandwidth([overall, ...profiles.map(({ rows }) => rows)]);
   const data = chartData(timeline, findings, new Map([["memory-bandwidth", peak]]));
   const sections: (Section | undefined)[] = [
-    findingsSection(findings, span),
+    findingsSection(findings, span, diagnosis.stepSeconds),
     timeSection(data, timeline),
     topdownSection(overall, profiles),
     rooflineSection(data, findings, peak),
