@@ -37,6 +37,7 @@ export const countShapes: Shapes<CountOptions> = {
   metrics: "a list of strings",
   scope: "a string",
   cpus: "a string or a list of numbers",
+  sockets: "a list of numbers",
   pids: "a list of numbers",
   tids: "a list of numbers",
   cgroups: "a list of strings",

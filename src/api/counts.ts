@@ -25,6 +25,11 @@ export interface Counts extends Iterable<NamedValue> {
    * list is empty if nothing here was counted at that level.
    */
   by(level: Level): Counts[];
+  /**
+   * Folds one name's values at a level, as in `reduce("cycles", "cpu", Math.max)`.
+   * The result is as doubtful as the worst of them, and `partial` if some are missing.
+   */
+  reduce(name: string, level: Level, reducer: (a: number, b: number) => number): Value;
   /** For `JSON.stringify`, which cannot write a `bigint`, so `count` is left out. */
   toJSON(): {
     readonly seconds: number;

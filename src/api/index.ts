@@ -32,7 +32,7 @@ export { describeMachine } from "./describe-machine.js";
 export { type ExplainOptions, explain } from "./explain.js";
 export { type ListOptions, listEvents } from "./list-events.js";
 export { type Measurement, measure } from "./measure.js";
-export { type Monitor, openMonitor, type Reading } from "./monitor.js";
+export { type Monitor, type MonitorOptions, openMonitor } from "./monitor.js";
 export {
   type OpenRecordingOptions,
   openRecording,
@@ -46,4 +46,5 @@ export type {
   SystemOptions,
   TargetOptions,
 } from "./options.js";
+export type { Reading } from "./reading.js";
 export { type Recorded, type RecordOptions, record } from "./record.js";

@@ -10,6 +10,7 @@ import { badInput } from "../errors/pmu-error.js";
 import type { Level, Place } from "../model/place.js";
 import type { Value } from "../model/value.js";
 import type { Counts, NamedValue } from "./counts.js";
+import { reduceValues } from "./reduce-values.js";
 
 /** Leaves out what only tables need. */
 function publicValue({ value, count, flags, unit, status, coverage, reason, detail }: Row): Value {
@@ -25,6 +26,23 @@ function oneValue(rows: readonly Row[]): Value {
   if (alone || first.status === "suspect") return publicValue(first);
   const detail = `it covers the ${first.where.kind} cores only; by("kind") gives each kind`;
   return { ...publicValue(first), status: "partial", reason: "unsupported", detail };
+}
+
+function rowsNamed(rows: readonly Row[], name: string): Row[] {
+  const exactly = rows.filter((row) => row.name === name);
+  if (exactly.length > 0) return exactly;
+  const wanted = String(name).toLowerCase();
+  const loosely = rows.filter((row) => row.name.toLowerCase() === wanted);
+  if (loosely.length > 0) return loosely;
+  const names = rows.map((row) => row.name);
+  const remedy = didYouMean(wanted, names, "Ask for it in `events` or `metrics`.");
+  throw badInput(`"${name}" is not among the events and metrics that were asked for.`, remedy);
+}
+
+function requireLevel(level: Level): void {
+  if (allLevels().includes(level)) return;
+  const remedy = didYouMean(String(level), allLevels(), `Use ${allLevels().join(", ")}.`);
+  throw badInput(`There is no level "${level}".`, remedy);
 }
 
 class SummedCounts implements Counts {
@@ -49,21 +67,11 @@ class SummedCounts implements Counts {
   }
 
   get(name: string): Value {
-    const exactly = this.#rows.filter((row) => row.name === name);
-    if (exactly.length > 0) return oneValue(exactly);
-    const wanted = String(name).toLowerCase();
-    const loosely = this.#rows.filter((row) => row.name.toLowerCase() === wanted);
-    if (loosely.length > 0) return oneValue(loosely);
-    const names = this.#rows.map((row) => row.name);
-    const remedy = didYouMean(wanted, names, "Ask for it in `events` or `metrics`.");
-    throw badInput(`"${name}" is not among the events and metrics that were asked for.`, remedy);
+    return oneValue(rowsNamed(this.#rows, name));
   }
 
   by(level: Level): Counts[] {
-    if (!allLevels().includes(level)) {
-      const remedy = didYouMean(String(level), allLevels(), `Use ${allLevels().join(", ")}.`);
-      throw badInput(`There is no level "${level}".`, remedy);
-    }
+    requireLevel(level);
     if (level === "region") {
       return this.#regions.map(({ name, sums }) => new SummedCounts(sums, { region: name }));
     }
@@ -82,6 +90,30 @@ class SummedCounts implements Counts {
     return [...parts.values()]
       .sort((a, b) => comparePlaces(a.where, b.where))
       .map(({ where, ...own }) => new SummedCounts({ ...this.#sums, ...own }, where));
+  }
+
+  reduce(name: string, level: Level, reducer: (a: number, b: number) => number): Value {
+    if (typeof reducer !== "function") {
+      throw badInput("The reducer is not a function.", "Pass one such as `Math.max`.");
+    }
+    const whole = this.get(name);
+    const parts = this.#valuesPer(level, name);
+    if (parts.length > 0) return reduceValues(parts, reducer);
+    if (whole.value === null) return whole;
+    throw badInput(`"${name}" was not counted per ${level}.`, "Choose another level.");
+  }
+
+  /** Unlike `by`, it leaves out parts that count only other names, such as another kind of unit. */
+  #valuesPer(level: Level, name: string): Value[] {
+    requireLevel(level);
+    if (level === "region") return this.by(level).map((part) => part.get(name));
+    const parts = new Map<string, Row[]>();
+    for (const row of rowsNamed(summarise(this.#sums, level).values, name)) {
+      if (row.where[level] === undefined) continue;
+      const key = JSON.stringify(whereAt(row.where, level));
+      parts.set(key, [...(parts.get(key) ?? []), row]);
+    }
+    return [...parts.values()].map(oneValue);
   }
 
   *[Symbol.iterator](): Iterator<NamedValue> {

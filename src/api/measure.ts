@@ -1,5 +1,6 @@
 import { requireValues } from "../analysis/strict.js";
 import { badInput } from "../errors/pmu-error.js";
+import { checkOptions, countShapes } from "./check-options.js";
 import type { Counts } from "./counts.js";
 import { openMonitor } from "./monitor.js";
 import type { CountOptions } from "./options.js";
@@ -32,6 +33,7 @@ export async function measure<Result>(
   if (typeof work !== "function") {
     throw badInput("There is no function to measure.", "Write `measure(() => work(), options)`.");
   }
+  checkOptions(options, countShapes);
   const monitor = await openMonitor(options);
   try {
     // Both readings exist beforehand, so that making them is not counted.

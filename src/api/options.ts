@@ -32,7 +32,7 @@ export interface SelectionOptions {
   readonly metrics?: readonly string[] | undefined;
 }
 
-/** What to watch. Give one of these, except that `cpus` can narrow `cgroups`. */
+/** What to watch. Give one of these, except that `cpus` or `sockets` can narrow `cgroups`. */
 export interface TargetOptions {
   /**
    * - `thread`: the calling thread.
@@ -42,6 +42,8 @@ export interface TargetOptions {
   readonly scope?: "thread" | "process" | "system" | undefined;
   /** All that runs on these CPUs: numbers, or a list such as `"0-3,8"`. */
   readonly cpus?: readonly number[] | string | undefined;
+  /** All that runs on these sockets, and their units outside the cores. They count from 0. */
+  readonly sockets?: readonly number[] | undefined;
   /** Running processes, with all their threads and the children that they start from now on. */
   readonly pids?: readonly number[] | undefined;
   /** Single threads. */

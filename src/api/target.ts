@@ -20,6 +20,20 @@ function checkedCpus(wanted: TargetOptions["cpus"], machine: Machine): number[] 
   throw badInput(offline ? `CPU ${stranger} is offline.` : `There is no CPU ${stranger}.`, remedy);
 }
 
+function cpusOfSockets(sockets: readonly number[], { cpus }: Machine): number[] {
+  const present = [...new Set(cpus.flatMap(({ socket }) => socket ?? []))].sort((a, b) => a - b);
+  const remedy =
+    present.length > 0
+      ? `Choose among the sockets with online CPUs: ${formatCpuList(present)}.`
+      : "This machine does not tell its sockets; name `cpus` instead.";
+  if (sockets.length === 0) throw badInput("No socket is named.", remedy);
+  const stranger = sockets.find((socket) => !present.includes(socket));
+  if (stranger !== undefined) throw badInput(`There is no socket ${stranger}.`, remedy);
+  return cpus
+    .filter(({ socket }) => socket !== null && sockets.includes(socket))
+    .map(({ cpu }) => cpu);
+}
+
 function checkedTasks(ids: readonly number[], what: "process" | "thread"): number[] {
   const remedy = `Check the id with \`ps -e${what === "thread" ? "L" : ""}\`.`;
   if (ids.length === 0) throw badInput(`No ${what} is named.`, remedy);
@@ -43,14 +57,18 @@ function scopeTarget(scope: Scope | "command", machine: Machine): Target {
 
 /** The target that options name, checked against the machine. Without one, `otherwise`. */
 export function targetOf(
-  { scope, cpus, pids, tids, cgroups }: TargetOptions,
+  { scope, cpus: listed, sockets, pids, tids, cgroups }: TargetOptions,
   otherwise: Scope | "command",
   { machine }: Pick<System, "machine">,
 ): Target {
+  if (sockets && listed !== undefined) {
+    throw badInput("Both `cpus` and `sockets` are given.", "Choose one: CPUs imply their sockets.");
+  }
+  const cpus = sockets ? cpusOfSockets(sockets, machine) : listed;
   // CPUs and cgroups narrow the whole machine, so the three go together.
   const onCpus = scope === "system" || cpus !== undefined || cgroups !== undefined;
   const given = [
-    onCpus && "CPUs or cgroups",
+    onCpus && (sockets ? "sockets" : "CPUs or cgroups"),
     pids && "processes",
     tids && "threads",
     scope !== undefined && scope !== "system" && `the scope "${scope}"`,
