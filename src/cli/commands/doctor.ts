@@ -4,6 +4,7 @@ import type { Style } from "../../output/text.js";
 import type { Command } from "../command.js";
 import { examine } from "../doctor/examine.js";
 import type { Finding } from "../doctor/finding.js";
+import { checkRegisters } from "../doctor/register-checks.js";
 import { patientOf } from "../doctor/trial.js";
 import { systemOptions } from "../options.js";
 import { stdout } from "../sink.js";
@@ -33,7 +34,7 @@ export const command: Command = {
   async run({ flags }) {
     const system = await openSystem(systemOptions(flags));
     const { simulation } = system.host;
-    const checks = examine(patientOf(system));
+    const checks = [...examine(patientOf(system)), ...checkRegisters(system)];
     if (flags.json) {
       stdout.write(`${JSON.stringify({ schema: 1, simulated: !!simulation, checks })}\n`);
     } else {

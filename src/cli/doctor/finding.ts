@@ -10,7 +10,11 @@ export interface Finding {
     | "watchdog"
     | "free-counters"
     | "descriptors"
-    | "tracepoints";
+    | "tracepoints"
+    | "msr"
+    | "capabilities"
+    | "lockdown"
+    | "leftovers";
   /** `limited`: some things cannot be counted. `problem`: counting fails, or cannot be trusted. */
   readonly status: "ok" | "limited" | "problem" | "untested";
   /** What was observed. */

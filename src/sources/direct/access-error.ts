@@ -15,21 +15,26 @@ export function describeRegister(register: Register): string {
   return register.space === "pci" ? `register ${address} of ${register.device}` : address;
 }
 
-function refusedWrite(register: Register, files: SystemFiles): Advice {
-  const lockdown = /\[(integrity|confidentiality)\]/.exec(
-    files.read("/sys/kernel/security/lockdown") ?? "",
-  );
+export const lockdownFile = "/sys/kernel/security/lockdown";
+
+/** Why the kernel would refuse every write to such registers, where its settings say so. */
+export function writeBan(space: Register["space"], files: SystemFiles): Advice | undefined {
+  const lockdown = /\[(integrity|confidentiality)\]/.exec(files.read(lockdownFile) ?? "");
   if (lockdown) {
     const remedy = `${useKernel} Lockdown usually comes with Secure Boot, and lasts until a reboot.`;
     return ["permission-denied", `the kernel is locked down (${lockdown[1]})`, remedy];
   }
   const switchFile = "/sys/module/msr/parameters/allow_writes";
-  if (register.space === "msr" && files.read(switchFile)?.trim() === "off") {
+  if (space === "msr" && files.read(switchFile)?.trim() === "off") {
     const remedy = `Write "on" to ${switchFile}, or use --access kernel.`;
     return ["permission-denied", "the msr module has allow_writes=off", remedy];
   }
+  return undefined;
+}
+
+function refusedWrite({ space }: Register, files: SystemFiles): Advice {
   const cause = "the kernel refuses, perhaps because of lockdown or msr.allow_writes=off";
-  return ["permission-denied", cause, useKernel];
+  return writeBan(space, files) ?? ["permission-denied", cause, useKernel];
 }
 
 function refusedOpen({ errno, path }: AccessFailure, register: Register): Advice | undefined {
@@ -50,7 +55,8 @@ function refusedOpen({ errno, path }: AccessFailure, register: Register): Advice
   return ["too-few-descriptors", "too many files are open", "Raise the limit with `ulimit -n`."];
 }
 
-function adviceOn(failure: AccessFailure, register: Register, files: SystemFiles): Advice {
+/** The code, the cause as a clause, and the remedy. */
+export function adviceOn(failure: AccessFailure, register: Register, files: SystemFiles): Advice {
   const { errno, step, path } = failure;
   const opening = step === "open" ? refusedOpen(failure, register) : undefined;
   if (opening) return opening;
