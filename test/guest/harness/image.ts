@@ -11,7 +11,7 @@ const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "pmu
 
 /** What a guest needs to mount the host's folders, in the order of loading. */
 const bootModules = [
-  ...["virtio", "virtio_ring", "virtio_pci_modern_dev", "virtio_pci_legacy_dev", "virtio_pci"],
+  ...["virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev", "virtio_pci"],
   ...["netfs", "fscache", "9pnet", "9pnet_virtio", "9p"],
 ];
 
