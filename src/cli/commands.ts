@@ -81,6 +81,11 @@ export const commands: readonly CommandEntry[] = [
     load: () => import("./commands/events.js"),
   },
   {
+    name: "perf-counters",
+    summary: "Stand in for McCalpin's perf_counters",
+    load: loadFront(() => import("../compat/perf-counters/front.js")),
+  },
+  {
     name: "completion",
     summary: "Print a script that completes pmukit's arguments in bash or zsh",
     load: async () => ({

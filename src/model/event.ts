@@ -1,3 +1,4 @@
+import type { Counter } from "./run.js";
 import type { Absence } from "./value.js";
 import type { Wiring } from "./wiring.js";
 
@@ -76,5 +77,7 @@ export interface ResolvedEvent {
   /** As in `Counter`. */
   readonly bitSet?: readonly string[];
   readonly averaged?: boolean;
+  /** As in `Counter`. Events that stand in different places of a file never share a counter. */
+  readonly origin?: Counter["origin"];
   readonly description?: string;
 }

@@ -43,7 +43,7 @@ export interface Counter {
   readonly partners?: readonly number[];
   /** Other names by which it is found. */
   readonly aliases?: readonly string[];
-  /** Where it stands in the file of `RunHeader.imported`: the table or type, and its label there. */
+  /** Where it stands in another tool's file: the table or type, and its label there. */
   readonly origin?: { readonly table: string; readonly key?: string; readonly slot?: number };
   /** It is suspect if it stands still while this other counter, at the same place, runs. */
   readonly movesWith?: number;

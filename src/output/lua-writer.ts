@@ -21,7 +21,7 @@ interface Cell {
   readonly order: readonly number[];
   /** The series that add up to it, such as the dies of a socket. */
   readonly readings: Reading[];
-  /** The counter names its own table, so its readings are written as they are. */
+  /** The counter was read from such a file, so its readings are written as they are. */
   readonly verbatim: boolean;
 }
 
@@ -76,7 +76,7 @@ function ownProperties(header: RunHeader, first: Frame, cells: readonly Cell[]):
 
 /**
  * Writes the result file of perf_counters. A counter's `origin` can name its table and label;
- * `properties` replace the header, and the comments that describe the machine.
+ * `properties` replace the header.
  */
 export class LuaWriter implements RunWriter {
   readonly caveats: Caveats;
@@ -108,7 +108,7 @@ export class LuaWriter implements RunWriter {
       .map(([name, value]) => `${name} = ${value}`)
       // They may come from a recording, and the file will be run as a program.
       .filter((line) => /^[\w[\]]+ = [\w.-]+$/.test(line) && parseAssignment(line));
-    const remarks = remarksOn(this.header, this.properties === undefined);
+    const remarks = remarksOn(this.header, true);
     return `${comments("--", remarks)}${lines.map((line) => `${line}\n`).join("")}`;
   }
 
@@ -180,7 +180,8 @@ export class LuaWriter implements RunWriter {
         counter.origin?.slot ?? fixed,
       ];
       const key = `${prefix} ${counter.origin?.slot}`;
-      const cell = cells.get(key) ?? { variable, prefix, order, readings: [], verbatim: !!table };
+      const verbatim = table !== undefined && this.header.imported !== undefined;
+      const cell = cells.get(key) ?? { variable, prefix, order, readings: [], verbatim };
       cells.set(key, cell);
       cell.readings.push(reading);
     }

@@ -20,7 +20,7 @@ export function leaderFirst({ wants, pool }: Draft): readonly Want[] {
 
 /** The counter that a want becomes in a group. */
 export function counterOf(want: Want, draft: Draft, leads: boolean): PlannedCounter {
-  const { name, unit, gauge, bitSet, averaged } = want.event;
+  const { name, unit, gauge, bitSet, averaged, origin } = want.event;
   const { wiring } = want.encoding;
   const scale = wiring?.scale ?? want.event.scale;
   // The kernel accepts these two flags on a leader only, where they hold for the whole group.
@@ -42,6 +42,7 @@ export function counterOf(want: Want, draft: Draft, leads: boolean): PlannedCoun
     ...(gauge && { gauge }),
     ...(bitSet && { bitSet }),
     ...(averaged && { averaged }),
+    ...(origin && { origin }),
   };
   return { counter, encoding };
 }

@@ -75,7 +75,7 @@ function wiringKey({ origin, taps: [tap] }: Wiring): string {
 function wantOf(event: ResolvedEvent, encoding: Encoding, pool: Pool): Want {
   // An event on one kind of core is reported as partial, so it cannot share with one on all kinds.
   const key = `${attrKey(encoding)} ${event.scale} ${event.unit} ${event.encodings.length}${kindOf(event)}`;
-  return { event, encoding, pool, key };
+  return { event, encoding, pool, key: event.origin ? key + JSON.stringify(event.origin) : key };
 }
 
 /** One register can be read both as a level and as a count. */

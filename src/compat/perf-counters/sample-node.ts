@@ -1,0 +1,130 @@
+import { ftruncateSync } from "node:fs";
+import { hex } from "../../bits/register-value.js";
+import { closeFile, writeFully } from "../../host/output-file.js";
+import type { Frame } from "../../model/frame.js";
+import { LuaWriter } from "../../output/lua-writer.js";
+import { liveRun } from "../../sampling/live-run.js";
+import { Session, type SessionOptions } from "../../sampling/session.js";
+import { shortages } from "../../sampling/shortage.js";
+import type { System } from "../../sampling/system.js";
+import { loadDrivers } from "../../sources/drivers.js";
+import { openUsersFile } from "../invoking-user.js";
+import { readCoreInputs } from "./core-inputs.js";
+import type { Log } from "./log.js";
+import { type InputPlan, planInputs, uncountable } from "./plan-inputs.js";
+import type { Programme } from "./programme.js";
+import { type HeaderLine, resultHeader } from "./result-header.js";
+import { readUnitInputs } from "./unit-inputs.js";
+
+function echo(programmes: readonly Programme[], log: Log): void {
+  const entries = programmes.flatMap(({ counters }) => counters.flatMap((is) => is.entry ?? []));
+  for (const { where, value, label } of new Set(entries)) {
+    log.write(`DEBUG: ${where}: ${hex(value)} ${label}`);
+  }
+}
+
+/** Nobody watches a job in the background, so it does not start without what its files ask for. */
+function requireRecords(system: System, { header }: Session, { entries }: InputPlan): void {
+  for (const [at, entry] of entries.entries()) {
+    const { name = "", absent } = header.counters[header.events[at]?.counters[0] ?? -1] ?? {};
+    if (entry && absent) throw uncountable(system, { ...entry, label: name }, absent);
+  }
+}
+
+function announce(
+  system: System,
+  { header }: Session,
+  { plan, hasWholeTsc }: InputPlan,
+  log: Log,
+): void {
+  const notes = [...(plan.notes ?? []), ...(system.direct?.notesOn(plan) ?? [])];
+  for (const text of [...notes, ...shortages(header)]) log.note(text);
+  if (!hasWholeTsc)
+    log.note("MSR 0x10 cannot be read, so any tsc counts from the start of the run.");
+  if (system.machine.nmiWatchdog && plan.groups.some(({ coverage }) => coverage < 1)) {
+    log.note(
+      "The NMI watchdog holds a counter, so core events take turns and are estimates. " +
+        "`sysctl kernel.nmi_watchdog=0` frees it.",
+    );
+  }
+}
+
+function readable(lines: readonly HeaderLine[], log: Log): [string, string][] {
+  const unread = lines.filter(([, value]) => value === undefined).map(([name]) => name);
+  if (unread.length > 0) log.note(`Left out ${unread.join(", ")}, whose MSRs cannot be read.`);
+  const known = lines.filter((line): line is [string, string] => line[1] !== undefined);
+  for (const [name, value] of known) {
+    if (/^RAPL_|_TDP$/.test(name)) log.write(`RAPL: ${name} = ${value}`);
+  }
+  return known;
+}
+
+/** Appends all of the text or none, so that the file still loads after the disk has filled up. */
+function appender(fd: number, path: string): (text: string) => void {
+  let length = 0;
+  return (text) => {
+    try {
+      writeFully(fd, path, text);
+      length += Buffer.byteLength(text);
+    } catch (error) {
+      try {
+        ftruncateSync(fd, length);
+      } catch {
+        // A pipe or device cannot be cut, and the first error is the one to tell.
+      }
+      throw error;
+    }
+  };
+}
+
+/** Writes each sample as it comes, and gives their number. */
+async function writeSamples(
+  session: Session,
+  path: string,
+  writerFor: (first: Frame) => LuaWriter,
+  log: Log,
+): Promise<number> {
+  const fd = openUsersFile(path, "w");
+  const append = appender(fd, path);
+  let writer: LuaWriter | undefined;
+  let samples = 0;
+  try {
+    for await (const entry of liveRun(session).entries()) {
+      if (entry.type !== "frame") continue;
+      writer ??= writerFor(entry.frame);
+      append((samples++ === 0 ? writer.opening(entry.frame) : "") + writer.frame(entry.frame));
+    }
+  } finally {
+    closeFile(fd, path);
+  }
+  for (const text of writer?.caveats.sentences() ?? []) log.note(text);
+  return samples;
+}
+
+/** Counts what the input files in the current folder say, into `path`. Gives the number of samples. */
+export async function sampleNode(
+  found: System,
+  path: string,
+  options: SessionOptions,
+  log: Log,
+): Promise<number> {
+  const cores = readCoreInputs(found.machine, log.note);
+  const programmes = [...cores, ...readUnitInputs(found.machine, log.note)];
+  echo(programmes, log);
+  const planned = planInputs(found, programmes);
+  const loaded = await loadDrivers(found.machine, planned.plan);
+  const system = { ...found, drivers: new Map([...(found.drivers ?? []), ...loaded]) };
+  const session = new Session(system, planned.plan, options);
+  try {
+    requireRecords(system, session, planned);
+    announce(system, session, planned, log);
+    const { header } = session;
+    const writerFor = (first: Frame): LuaWriter => {
+      const lines = resultHeader(system, cores, { ...planned, header, first });
+      return new LuaWriter(header, readable(lines, log));
+    };
+    return await writeSamples(session, path, writerFor, log);
+  } finally {
+    session.close();
+  }
+}
