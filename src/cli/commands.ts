@@ -9,7 +9,7 @@ export interface CommandEntry {
 }
 
 /** The `load` of a front for another tool. */
-export const loadFront =
+const loadFront =
   (load: () => Promise<{ readonly front: Front }>) => async (): Promise<{ command: Command }> => ({
     command: (await import("./front-command.js")).frontCommand((await load()).front),
   });
@@ -79,6 +79,11 @@ export const commands: readonly CommandEntry[] = [
     name: "events",
     summary: "Install vendors' full lists of events and metrics",
     load: () => import("./commands/events.js"),
+  },
+  {
+    name: "pcm-raw",
+    summary: "Stand in for Intel's pcm-raw, with its arguments and layouts",
+    load: loadFront(() => import("../compat/pcm-raw/front.js")),
   },
   {
     name: "perf-counters",

@@ -35,6 +35,8 @@ export interface PlannedRead {
    * their threads. With `place.cgroup`, it counts that cgroup on this CPU.
    */
   readonly cpu?: number;
+  /** With `cpu`: it counts only the target's tasks there, and is opened for each of their threads. */
+  readonly tasksOnly?: boolean;
   readonly place: Place;
 }
 

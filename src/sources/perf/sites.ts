@@ -40,14 +40,14 @@ export function sitesOf(
   const folders = new Map(cgroups.map((name) => [name, cgroupFolder(host.files, name)]));
   return reads.flatMap((read): Site[] => {
     const { cpu, place } = read;
-    if (cpu !== undefined) {
+    if (cpu !== undefined && !read.tasksOnly) {
       const cgroup = place.cgroup && (folders.get(place.cgroup) ?? place.cgroup);
       return [{ read, place, scope: { pid: -1, cpu, ...(cgroup && { cgroup }) }, flags: {} }];
     }
     return threads.map((pid) => ({
       read,
       place: pid === 0 || target.kind === "command" ? place : { ...place, thread: pid },
-      scope: { pid, cpu: -1 },
+      scope: { pid, cpu: cpu ?? -1 },
       flags: flagsFor(target),
       userAccess: pid === 0 && !host.simulation ? userAccessBits(machine, read) : undefined,
     }));

@@ -1,0 +1,47 @@
+import { hex } from "../../bits/register-value.js";
+import type { Job } from "./job.js";
+import { transposedLabel } from "./labels.js";
+import type { Settings } from "./settings.js";
+import type { Line, Sample } from "./table.js";
+
+function encodingNotes({ turns }: Job): string[] {
+  return turns.flatMap(({ lines }, turn) =>
+    lines.flatMap((line) =>
+      line.event.encodings.map(({ family, config, config1, wiring }) => {
+        const how = wiring?.origin ?? `${family}, config ${hex(config)}, config1 ${hex(config1)}`;
+        return `Group ${turn + 1}: ${transposedLabel(line, lines)} is ${how}.`;
+      }),
+    ),
+  );
+}
+
+function topologyNotes({ system }: Job): string[] {
+  return system.machine.cpus.map(
+    ({ cpu, core, socket }) => `CPU ${cpu}: socket ${socket ?? "unknown"}, core of CPU ${core}.`,
+  );
+}
+
+/** What is said before the first sample. */
+export function openingNotes(job: Job, settings: Settings): string[] {
+  const isForced = job.turns.length > 1 && !settings.transposed && !settings.json;
+  return [
+    ...job.notes,
+    ...(isForced ? [`There are ${job.turns.length} groups, so the output is transposed.`] : []),
+    ...(settings.shareCounters ? ["-r resets nothing: counters in use are left alone."] : []),
+    ...(settings.verbose ? encodingNotes(job) : []),
+    ...(settings.edp ? topologyNotes(job) : []),
+  ];
+}
+
+/** A sentence for each line that lacks a value in this sample. */
+export function gapNotes(lines: readonly Line[], { values }: Sample): string[] {
+  const lacksValue = ({ columns }: Line, row: number): boolean =>
+    columns.some(({ foreign }, at) => !foreign && values[row]?.[at] === undefined);
+  return lines
+    .filter(lacksValue)
+    .map(
+      (line) =>
+        `Some values of ${transposedLabel(line, lines)} are left empty: its counter was offline, ` +
+        "unreadable, reset, or held by another program for part of the interval.",
+    );
+}

@@ -1,0 +1,150 @@
+import {
+  extendedTag,
+  jsonKey,
+  normalLabel,
+  normalTag,
+  singleTag,
+  transposedLabel,
+} from "./labels.js";
+import type { Settings } from "./settings.js";
+import type { Column, Line, Sample } from "./table.js";
+
+/** One of pcm-raw's ways to print. */
+export interface Printer {
+  readonly header: string;
+  /** The text for a sample of the turn with this index. */
+  print(turn: number, sample: Sample): string;
+}
+
+/** The lines of every turn. */
+type Turns = readonly (readonly Line[])[];
+type Cell = string | number | bigint | undefined;
+type Join = (cells: readonly Cell[]) => string;
+
+/** Local date and time. */
+function momentOf({ endedAtMs }: Sample): [date: string, time: string] {
+  const local = new Date(endedAtMs - new Date(endedAtMs).getTimezoneOffset() * 60_000);
+  const text = local.toISOString();
+  return [text.slice(0, 10), text.slice(11, 23)];
+}
+
+/** Digits as the C library would group them in the environment's locale. */
+function localeDigits(): (value: number | bigint) => string {
+  const { LC_ALL, LC_NUMERIC, LANG } = process.env;
+  const locale = /^[a-z]{2,3}_[A-Z]{2}/.exec(LC_ALL || LC_NUMERIC || LANG || "")?.[0];
+  if (!locale) return String;
+  return new Intl.NumberFormat(locale.replace("_", "-"), { numberingSystem: "latn" }).format;
+}
+
+function joiner({ tabs, groupDigits }: Settings): Join {
+  const separator = tabs ? "\t" : ",";
+  const digits = groupDigits ? localeDigits() : String;
+  const text = (cell: Cell = ""): string => {
+    if (typeof cell !== "string") return digits(cell);
+    const isPlain = !cell.includes(separator) && !/["\r\n]/.test(cell);
+    return isPlain ? cell : `"${cell.replaceAll('"', '""')}"`;
+  };
+  return (cells) => `${cells.map((cell) => text(cell)).join(separator)}\n`;
+}
+
+const ownColumns = ({ columns }: Line): Column[] => columns.filter(({ foreign }) => !foreign);
+
+function ownValues(line: Line, values: readonly Cell[] = []): Cell[] {
+  return values.filter((_, at) => !line.columns[at]?.foreign);
+}
+
+/** A line a sample: by PMU, then by CPU or unit, then by event. Devices go by event first. */
+function normal(lines: readonly Line[], join: Join): Printer {
+  const cells = [...new Set(lines.map(({ pmu }) => pmu))].flatMap((pmu) =>
+    lines
+      .flatMap((line, row) => line.columns.map((column, at) => ({ line, row, column, at })))
+      .filter(({ line, column }) => line.pmu === pmu && !column.foreign)
+      .sort((a, b) => (a.line.kind.per === "device" ? 0 : a.at - b.at)),
+  );
+  const tags = cells.map(({ line, column }) => normalTag(line, column));
+  const labels = cells.map(({ line }) => normalLabel(line, lines));
+  return {
+    header: join(["", "", "", ...tags, ""]) + join(["Date", "Time", "ms", ...labels, ""]),
+    print(_, sample) {
+      const values = cells.map(({ row, at }) => sample.values[row]?.[at]);
+      return join([...momentOf(sample), sample.elapsedMs, ...values, ""]);
+    },
+  };
+}
+
+const leadTitles = ["Date", "Time", "Event", "ms", "InvariantTSC"];
+
+function leadOf(line: Line, lines: readonly Line[], sample: Sample): Cell[] {
+  return [...momentOf(sample), transposedLabel(line, lines), sample.elapsedMs, sample.tscTicks];
+}
+
+/** A line an event. `cellsOf` places its values. */
+function transposed(
+  turns: Turns,
+  { separators }: Settings,
+  join: Join,
+  cellsOf: (line: Line, values?: readonly Cell[]) => readonly Cell[],
+): Printer["print"] {
+  return (turn, sample) => {
+    const lines = turns[turn] ?? [];
+    const text = lines.map((line, row) =>
+      join([...leadOf(line, lines, sample), ...cellsOf(line, sample.values[row])]),
+    );
+    const rule = (turn === turns.length - 1 ? "=" : "-").repeat(10);
+    return text.join("") + (separators ? `${rule}\n` : "");
+  };
+}
+
+/** Transposed, with a block of columns for each PMU. */
+function extended(turns: Turns, settings: Settings, join: Join): Printer {
+  const all = turns.flat();
+  const blocks = all
+    .filter((line) => line === all.find(({ pmu }) => pmu === line.pmu))
+    .map((first) => {
+      const own = all.filter(({ pmu }) => pmu === first.pmu).map(ownColumns);
+      return { first, columns: own.reduce((most, is) => (is.length > most.length ? is : most)) };
+    });
+  const heads = blocks.flatMap(({ first, columns }) => columns.map((is) => [first, is] as const));
+  const header = settings.singleHeader
+    ? join([...leadTitles, ...heads.map((head) => singleTag(...head))])
+    : join([...leadTitles.map(() => ""), ...heads.map((head) => extendedTag(...head))]) +
+      join([...leadTitles, ...heads.map(([{ pmu }]) => pmu)]);
+  const cellsOf = (line: Line, values: readonly Cell[] = []): Cell[] => {
+    const own = ownValues(line, values);
+    const start = heads.findIndex(([{ pmu }]) => pmu === line.pmu);
+    const padding = heads.slice(0, Math.max(start, 0)).map(() => "");
+    if (line.kind.per !== "cpu") return [...padding, ...own];
+    // On a hybrid CPU, a named event may have more kinds of core than a raw one beside it.
+    const byKey = new Map(line.columns.map(({ key }, at) => [key, values[at]]));
+    const block = heads.filter(([{ pmu }]) => pmu === line.pmu);
+    return [...padding, ...block.map(([, { key }]) => byKey.get(key))];
+  };
+  return { header, print: transposed(turns, settings, join, cellsOf) };
+}
+
+/** An object an event. Counts are written digit for digit, however large. */
+function json(turns: Turns): Printer {
+  const literal = (cell: Cell): string =>
+    typeof cell === "string" ? JSON.stringify(cell) : `${cell ?? null}`;
+  return {
+    header: "",
+    print(turn, sample) {
+      const lines = turns[turn] ?? [];
+      const objects = lines.map((line, row) => {
+        const keys = [...leadTitles, ...ownColumns(line).map((is) => jsonKey(line, is, lines))];
+        const cells = [...leadOf(line, lines, sample), ...ownValues(line, sample.values[row])];
+        return `{${keys.map((key, at) => `${literal(key)}:${literal(cells[at])}`).join()}}\n`;
+      });
+      return objects.join("");
+    },
+  };
+}
+
+/** The layout that the options choose. Several turns can only be printed transposed. */
+export function printerFor(turns: Turns, settings: Settings): Printer {
+  if (settings.json) return json(turns);
+  const join = joiner(settings);
+  if (!settings.transposed && turns.length === 1) return normal(turns.flat(), join);
+  if (settings.extended) return extended(turns, settings, join);
+  return { header: "", print: transposed(turns, settings, join, (_, values = []) => values) };
+}

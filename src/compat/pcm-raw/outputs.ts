@@ -1,0 +1,37 @@
+import { closeFile, writeFully } from "../../host/output-file.js";
+import { plainText } from "../../output/text.js";
+import type { Streams } from "../front.js";
+import { openUsersFile } from "../invoking-user.js";
+import type { Settings } from "./settings.js";
+
+/** Where results and diagnostics go, as `-csv`, `-json`, `-out` and `-silent` direct them. */
+export class Outputs {
+  readonly #settings: Settings;
+  readonly #streams: Streams;
+  #file: { readonly fd: number; readonly path: string } | undefined;
+
+  constructor(settings: Settings, streams: Streams) {
+    [this.#settings, this.#streams] = [settings, streams];
+  }
+
+  /** Called late, so that a run that is refused leaves an earlier file as it was. */
+  open(): void {
+    const path = this.#settings.outputFile;
+    if (path !== undefined) this.#file = { fd: openUsersFile(path, "w"), path };
+  }
+
+  print(text: string): void {
+    if (this.#file) writeFully(this.#file.fd, this.#file.path, text);
+    else this.#streams.print(text);
+  }
+
+  note(text: string): void {
+    if (this.#settings.silent) return;
+    if (this.#file && this.#settings.mergeDiagnostics) this.print(`pmukit: ${plainText(text)}\n`);
+    else this.#streams.warn(text);
+  }
+
+  close(): void {
+    if (this.#file) closeFile(this.#file.fd, this.#file.path);
+  }
+}
