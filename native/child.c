@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static _Atomic pid_t forward_to;
@@ -92,6 +93,17 @@ int child_wait(pid_t pid) {
   return end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
 }
 
+/* At a time limit, Slurm's daemon and srun each send SIGTERM. That is one request, not two. */
+static int is_echo(int number) {
+  enum { ECHO_SECONDS = 3 };
+  static _Atomic long until;
+  struct timespec now;
+  if (number != SIGTERM || clock_gettime(CLOCK_MONOTONIC, &now)) return 0;
+  long known = 0;
+  if (atomic_compare_exchange_strong(&until, &known, now.tv_sec + ECHO_SECONDS)) return 0;
+  return now.tv_sec < known;
+}
+
 static void forward(int number, siginfo_t *info, void *context) {
   (void)context;
   const int saved_errno = errno;
@@ -100,7 +112,7 @@ static void forward(int number, siginfo_t *info, void *context) {
   /* The terminal sends Ctrl-C to the command too, which must not get it twice. */
   const int from_keyboard = info->si_code == SI_KERNEL && number != SIGHUP;
   if (pid > 0 && !from_keyboard) kill(pid, number);
-  if (asks_to_end && atomic_exchange(&interruption, number) && pid == 0) {
+  if (asks_to_end && !is_echo(number) && atomic_exchange(&interruption, number) && pid == 0) {
     /* Asked again, with no command left to wait for. */
     signal(number, SIG_DFL);
     raise(number);

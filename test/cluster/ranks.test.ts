@@ -118,6 +118,16 @@ it("does not hold back a rank's failure, and has another take over the node", as
   expect(leftovers()).toEqual([]);
 });
 
+it("takes the two SIGTERMs of a Slurm time limit for one", async () => {
+  const { start, span } = launch("-m", "power");
+  const { child, ended } = await start(0);
+  child.kill("SIGTERM");
+  await until(async () => (await span("0.pmk")).complete);
+  child.kill("SIGTERM");
+  expect(await ended).toMatchObject({ status: 143, signal: null });
+  expect(await span("0.node.pmk")).toMatchObject({ complete: true });
+});
+
 it("under -a, has the node counted once and each rank by itself", async () => {
   const { folder, start, report } = launch("-a", "-e", "cycles");
   const ranks = [await start(0), await start(1)];
