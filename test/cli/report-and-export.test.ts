@@ -63,7 +63,7 @@ it("fails for what is missing only under --strict, or if all is", () => {
 });
 
 it.each([
-  [["report", "FILE", "FILE"], "one recording"],
+  [["report", "FILE", "FILE", "--samples", "1:2"], "does not apply to many files"],
   [["report", "nothing.pmk"], "no such file"],
   [["report", "FILE", "--from", "1h"], "no samples"],
   [["report", "FILE", "--from", "2s", "--to", "1s"], "not after"],
