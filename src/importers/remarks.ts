@@ -9,7 +9,7 @@ import { cpuAt } from "./topology.js";
 
 /** The comments for a run, without their marks. That it was simulated is always said. */
 export function remarksOn(
-  { simulated, topology, imported }: RunHeader,
+  { simulated, topology, imported }: Pick<RunHeader, "simulated" | "topology" | "imported">,
   describe: boolean,
 ): string[] {
   const label = simulated === undefined ? [] : [`pmukit simulated ${simulated}`];

@@ -40,6 +40,8 @@ export class TaccCounters {
   energyUnit(type: Type, key: Key): EnergyUnit | undefined {
     const event = this.fixedEvent(type, key);
     if (type.pmu !== "power" || event === undefined) return undefined;
+    const joules = this.overview.energyUnits.get(key.name);
+    if (joules) return { joules };
     return energyUnit(this.overview, this.cpuKey, type.name, event);
   }
 

@@ -1,5 +1,6 @@
 import { badInput } from "../../errors/pmu-error.js";
 import type { TextFile } from "../text-file.js";
+import { energyUnitsProperty } from "./schema.js";
 import { cpuKeyOf } from "./types.js";
 
 /** What must be known of the whole file before its first record can be understood. */
@@ -12,6 +13,8 @@ export interface Overview {
   readonly renamed: boolean;
   /** The highest reading of Intel's energy counters, and how many were not 0. */
   readonly energy: { readonly highest: number; readonly readings: number };
+  /** By key, the Joules of a count, where the file says. */
+  readonly energyUnits: ReadonlyMap<string, number>;
 }
 
 const mostJobsNamed = 12;
@@ -23,10 +26,16 @@ export function jobsInWords(jobs: readonly string[]): string {
   return jobs.slice(0, mostJobsNamed).join(", ") + (jobs.length > mostJobsNamed ? " and more" : "");
 }
 
+function parseUnits(text: string): Map<string, number> {
+  const pairs = [...text.matchAll(/\s(\w+)=(0\.0*[1-9]\d*|[1-9][\d.]*e-\d+)(?!\S)/g)];
+  return new Map(pairs.map(([, key = "", joules]) => [key, Number(joules)]));
+}
+
 /** A record belongs to the jobs on its first line, and to the one that a mark begins or ends. */
 export async function takeOverview(file: TextFile, job: string | undefined): Promise<Overview> {
   const jobs = new Set<string>();
   const energy = { highest: 0, readings: 0 };
+  let energyUnits = new Map<string, number>();
   let cpuKey: string | undefined;
   let renamed = false;
   let [record, first, last] = [-1, -1, -1];
@@ -40,6 +49,7 @@ export async function takeOverview(file: TextFile, job: string | undefined): Pro
         if (id === job) [first, last] = [first < 0 ? record : first, record];
       }
       renamed ||= text.startsWith("$hpcperfstats");
+      if (text.startsWith(energyUnitsProperty)) energyUnits = parseUnits(text);
       if (!text.startsWith("intel_")) continue;
       // A core type can serve two generations, so a later, more exact unit has the last word.
       cpuKey = cpuKeyOf(text) ?? cpuKey;
@@ -55,5 +65,5 @@ export async function takeOverview(file: TextFile, job: string | undefined): Pro
     throw badInput(`${file.path} has no job "${job}".`, remedy);
   }
   const records = job === undefined ? ([0, Infinity] as const) : ([first, last] as const);
-  return { cpuKey, records, jobs: [...jobs], renamed, energy };
+  return { cpuKey, records, jobs: [...jobs], renamed, energy, energyUnits };
 }

@@ -10,7 +10,7 @@ import { Device } from "./device.js";
 import { energyNote } from "./energy.js";
 import { likelyCpus, placeUnits } from "./machine.js";
 import { jobsInWords, type Overview, recordStart, takeOverview } from "./overview.js";
-import { type Key, parseKeys } from "./schema.js";
+import { type Key, parseKeys, wholeRecordRemark } from "./schema.js";
 import { typeFacts } from "./types.js";
 
 const limits = {
@@ -31,6 +31,8 @@ interface RecordSoFar {
   first?: string;
   last?: string;
   lines: number;
+  /** It has said that it ends here. */
+  whole?: boolean;
 }
 
 class TaccReader implements Reader {
@@ -72,7 +74,7 @@ class TaccReader implements Reader {
   /** A record may hold only some types. One that starts like the last but stops early was cut. */
   private isShort(): boolean {
     const { record, previous } = this;
-    if (!record || !previous) return false;
+    if (!record || !previous || record.whole) return false;
     const ofType = (sample: number): number =>
       [...this.devices].filter(
         ([key, device]) => key.startsWith(`${record.last} `) && device.sample === sample,
@@ -104,7 +106,8 @@ class TaccReader implements Reader {
   private read(line: Line): void {
     const { text } = line;
     const [kind, rest] = [text[0], text.slice(1)];
-    if (kind === "#") this.remarks.read(rest);
+    if (text === wholeRecordRemark && this.record) this.record.whole = true;
+    else if (kind === "#") this.remarks.read(rest);
     else if (kind === "$" || kind === "!") this.readHeader(line);
     else if (kind === "%") this.readMark(rest);
     else if (kind === "@" || this.properties.size === 0) return;
@@ -214,7 +217,9 @@ class TaccReader implements Reader {
     const rapl = all.find(({ counter }) => counter.origin?.table.endsWith("_rapl"))?.counter.origin;
     const several = request.job === undefined && overview.jobs.length > 1;
     const notes = [
-      ...(rapl ? [energyNote(overview, cpuKey, rapl.table)] : []),
+      ...(rapl && !overview.energyUnits.has(rapl.key ?? "")
+        ? [energyNote(overview, cpuKey, rapl.table)]
+        : []),
       ...(several
         ? [`The file has jobs ${jobsInWords(overview.jobs)}. Choose one with --job.`]
         : []),

@@ -31,6 +31,12 @@ export function controlOf(key: string): string | undefined {
 /** The start of the types that pmukit writes for its own recordings. Their keys are event names. */
 export const ownPrefix = "pmukit_";
 
+/** The property in which pmukit's collector saves the Joules of a count, as `KEY=JOULES` words. */
+export const energyUnitsProperty = "$energy_units";
+
+/** Its records end with this, so one that has fewer lines than the last is not taken to be cut. */
+export const wholeRecordRemark = "# end";
+
 /** The format has no quoting, so what would end a word or a key is written as in a URL. */
 export const toWord = (text: string): string =>
   text.replace(/[\s,%\p{Cc}]/gu, (character) => encodeURIComponent(character)) || "-";
