@@ -91,6 +91,11 @@ export const commands: readonly CommandEntry[] = [
     load: loadFront(() => import("../compat/perf-counters/front.js")),
   },
   {
+    name: "tacc-stats",
+    summary: "Stand in for TACC Stats' counter collectors",
+    load: loadFront(() => import("../compat/tacc-stats/front.js")),
+  },
+  {
     name: "completion",
     summary: "Print a script that completes pmukit's arguments in bash or zsh",
     load: async () => ({

@@ -1,0 +1,131 @@
+import {
+  closeSync,
+  fstatSync,
+  ftruncateSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  rmSync,
+} from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileError, systemCode } from "../../errors/file-error.js";
+import { PmuError } from "../../errors/pmu-error.js";
+import { addon } from "../../host/addon.js";
+import { closeFile, writeFully } from "../../host/output-file.js";
+import { asInvokingUser, openUsersFile } from "../invoking-user.js";
+
+/** More than any header, or any line, takes. */
+const windowBytes = 1 << 18;
+const pollMs = 50;
+
+function asUser<T>(path: string, work: () => T): T {
+  try {
+    return asInvokingUser(work);
+  } catch (error) {
+    throw fileError("write", path, error);
+  }
+}
+
+export function makeFolder(path: string): void {
+  asUser(path, () => mkdirSync(path, { recursive: true }));
+}
+
+/** Waits for other calls to end. Returns how to give the lock up; it also dies with the process. */
+export async function lock(path: string, patienceMs = 30_000): Promise<() => void> {
+  // Whoever can open the file can hold up every job's prolog.
+  const fd = asUser(path, () => openSync(path, "a", 0o600));
+  for (let waitedMs = 0; addon().tryLock(fd) !== 0; waitedMs += pollMs) {
+    if (waitedMs >= patienceMs) {
+      closeSync(fd);
+      throw new PmuError("in-use", {
+        message: `${path} is still locked after ${patienceMs / 1000} s, so nothing was recorded.`,
+        remedy: "Look for a tacc-stats that hangs, as with `lslocks`.",
+      });
+    }
+    await sleep(pollMs);
+  }
+  return () => closeSync(fd);
+}
+
+/** The file `current`, which has a second name for good: the second in which it was started. */
+export class StatsFile {
+  readonly path: string;
+  readonly #folder: string;
+  #fd: number;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    this.path = join(folder, "current");
+    this.#fd = openUsersFile(this.path, "a+");
+  }
+
+  get size(): number {
+    return fstatSync(this.#fd).size;
+  }
+
+  /** Enough of its start to hold the header. */
+  head(): string {
+    return this.#read(0).toString();
+  }
+
+  /** Starts an empty file. The old one is first given a name of its own, if it has lost that. */
+  rotate(nowSeconds: number): void {
+    if (this.size === 0) return;
+    const started = /^(\d{1,11})[.\s]/m.exec(this.head())?.[1];
+    this.name(started === undefined ? nowSeconds : Number(started));
+    asUser(this.path, () => rmSync(this.path));
+    const fresh = openUsersFile(this.path, "a+");
+    closeSync(this.#fd);
+    this.#fd = fresh;
+  }
+
+  /** Links it as that second, or the next that is free, unless it has a second name already. */
+  name(seconds: number): void {
+    for (let second = seconds; fstatSync(this.#fd).nlink === 1; second++) {
+      const path = join(this.#folder, `${second}`);
+      try {
+        asInvokingUser(() => linkSync(this.path, path));
+        return;
+      } catch (error) {
+        if (systemCode(error) !== "EEXIST") throw fileError("write", path, error);
+      }
+    }
+  }
+
+  /** A last line without its end may have lost digits. It becomes a comment. False: there is none. */
+  mendEnd(): boolean {
+    const { size } = this;
+    const tail = this.#read(Math.max(0, size - windowBytes));
+    const line = tail.subarray(tail.lastIndexOf("\n") + 1);
+    if (line.length === 0) return false;
+    ftruncateSync(this.#fd, size - line.length);
+    this.append(`# cut off: ${line.toString().replace(/\p{Cc}/gu, "")}\n`);
+    return true;
+  }
+
+  /** All of it or, as on a full disk, nothing. */
+  append(text: string): void {
+    const { size } = this;
+    try {
+      writeFully(this.#fd, this.path, text);
+    } catch (error) {
+      if (this.size > size) ftruncateSync(this.#fd, size);
+      throw error;
+    }
+  }
+
+  close(): void {
+    closeFile(this.#fd, this.path);
+  }
+
+  #read(position: number): Buffer {
+    const buffer = Buffer.alloc(Math.min(windowBytes, this.size));
+    try {
+      return buffer.subarray(0, readSync(this.#fd, buffer, 0, buffer.length, position));
+    } catch (error) {
+      throw fileError("read", this.path, error);
+    }
+  }
+}
