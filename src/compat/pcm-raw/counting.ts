@@ -1,4 +1,5 @@
 import type { Launch } from "../../host/child.js";
+import { processRuns } from "../../host/processes.js";
 import type { Frame } from "../../model/frame.js";
 import { liveRun } from "../../sampling/live-run.js";
 import { Session, type SessionOptions } from "../../sampling/session.js";
@@ -38,10 +39,10 @@ export class Counting {
 
   async run(): Promise<void> {
     const { turns } = this.#job;
-    const { iterations, interrupt } = this.#pace;
+    const { iterations } = this.#pace;
     const [rounds, samples] = turns.length === 1 ? [1, iterations] : [iterations, 1];
     for (let index = 0; index < rounds * turns.length; index++) {
-      if (this.#over.signal.aborted || interrupt.aborted) return;
+      if (this.#isOver()) return;
       const isWhole = await this.#take(index % turns.length, samples);
       if (!isWhole) return;
       if (index === 0 && this.#pace.launch) void this.exitStatus().then(() => this.#over.abort());
@@ -51,6 +52,13 @@ export class Counting {
   /** Waits for the program, if one was started. */
   async exitStatus(): Promise<number | undefined> {
     return this.#first?.exitStatus();
+  }
+
+  /** A session notices that a watched process has ended, but a short one may be over first. */
+  #isOver(): boolean {
+    const target = this.#job.turns[0]?.plan.target;
+    const hasEnded = target?.kind === "process" && !target.pids.some(processRuns);
+    return hasEnded || this.#over.signal.aborted;
   }
 
   #options(samples: number): SessionOptions {

@@ -46,10 +46,12 @@ function paceOf(settings: Settings, { turns }: Job, interrupt: AbortSignal): Pac
 function printing(job: Job, settings: Settings, outputs: Outputs): Listener {
   const lines = job.turns.map((turn) => turn.lines);
   const printer = printerFor(lines, settings);
+  const { simulation } = job.system.host;
   const said = new Set<string>();
   return {
     onStart() {
       outputs.open();
+      if (simulation) outputs.labelSimulated(simulation.name);
       for (const note of openingNotes(job, settings)) outputs.note(note);
       outputs.print(printer.header);
     },
@@ -74,9 +76,6 @@ function failure(error: unknown, streams: Streams, system?: System): number {
 
 async function measure(settings: Settings, system: System, streams: Streams): Promise<number> {
   const job = await prepareJob(settings, system);
-  const { simulation } = system.host;
-  // No layout has room for this, and no option may hide it.
-  if (simulation) streams.warn(`These counts are of the simulated machine ${simulation.name}.`);
   const outputs = new Outputs(settings, streams);
   const interrupt = new AbortController();
   const pace = paceOf(settings, job, interrupt.signal);

@@ -25,6 +25,13 @@ export class Outputs {
     else this.#streams.print(text);
   }
 
+  /** No layout has room for this, and no option may hide it. */
+  labelSimulated(machine: string): void {
+    const label = `These counts are of the simulated machine ${machine}.`;
+    this.#streams.warn(label);
+    if (this.#settings.mergeDiagnostics) this.print(`pmukit: ${label}\n`);
+  }
+
   note(text: string): void {
     if (this.#settings.silent) return;
     if (this.#file && this.#settings.mergeDiagnostics) this.print(`pmukit: ${plainText(text)}\n`);
