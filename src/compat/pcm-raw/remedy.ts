@@ -15,5 +15,6 @@ export function remedyOf({ message, remedy }: PmuError, system: System | undefin
   }
   return remedy
     .replace(/Measure the whole machine with -a.*, or use --access kernel/, "Unset PMUKIT_ACCESS")
+    .replace("--event-path", "-ep")
     .replace(/(?:-a )?--access (\w+)/g, "PMUKIT_ACCESS=$1");
 }
