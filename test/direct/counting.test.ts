@@ -25,7 +25,7 @@ describe("discovery", () => {
   it.each([
     ["skx16", { ...skylake, cha: 6 }],
     ["skx96", { ...skylake, cha: 28 }],
-    ["hsx16", { cbox: 4, ha: 2, imc: 8, pcu: 1, qpi: 2, ubox: 1 }],
+    ["hsx16", { cbox: 4, ha: 2, imc: 8, pcu: 1, qpi: 2, r2pcie: 1, ubox: 1 }],
   ])("finds the units of %s without the kernel's drivers", async (name, units) => {
     const { access, faults } = await rig(`${name}+bare`);
     const found = access();

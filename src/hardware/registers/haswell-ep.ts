@@ -52,7 +52,12 @@ function uncore(idBase: number): UncoreMap {
         unitControl: { at: 0xf4, run },
         general: { ...pciCounters, eventBits: eventBits | ninthEventBit },
       },
-      // Sources say 44 bits or 48. Keeping 44 is right either way.
+      // For these two, sources say 44 bits or 48. Keeping 44 is right either way.
+      uncore_r2pcie: {
+        reach: pci([0x34], ["10.1"]),
+        unitControl: { at: 0xf4, run },
+        general: { ...pciCounters, bits: 44 },
+      },
       uncore_ubox: { ...ubox, general: { ...ubox.general, bits: 44 } },
     },
   };

@@ -98,6 +98,7 @@ export function haswellRegisters(): RegisterFace {
     { buses, functions: "10.5=2f1e", presets: (socket) => ({ 0x40: socket, 0x54: nodeMap }) },
     { buses, functions: "08.0=2f80 09.0=2f90", presets: () => ({ 0xd4: 7 }) },
     { buses, functions: "08.2=2f32 09.2=2f33", map: pciUnit("qpi") },
+    { buses, functions: "10.1=2f34", map: pciUnit("r2pcie") },
     { buses, functions: "12.1=2f30 12.5=2f38", map: pciUnit("ha") },
     { buses, functions: channels, map: channel },
   ];
