@@ -61,6 +61,12 @@ describe("intel_p4", () => {
     expect(totals[1]).toEqual(totals[0]);
   });
 
+  it("names the NMI watchdog when that is in its way", async () => {
+    const p4 = node("netburst+watchdog");
+    expect(await p4.run("begin")).toMatch(/watchdog holds a counter of intel_p4.*nmi_watchdog=0/);
+    expect(p4.faults.writes).toBe(0);
+  });
+
   it("takes no other counters than its schema names", async () => {
     const p4 = node("netburst");
     p4.faults.intrude(msr(0, 0x360), 0x3d000n);
@@ -83,6 +89,7 @@ describeWith([sharedData], "beside a real Haswell-EP's file", () => {
     ["intel_hsw_cbo", "intel_hsw_cbo", "1/3"],
     ["intel_hsw_hau", "intel_hsw_hau", "ff/12.1"],
     ["intel_hsw_imc", "intel_hsw_imc", "7f/14.1"],
+    ["intel_hsw_r2pci", "intel_hsw_r2pci", "ff/10.1"],
     ["intel_pcu", "intel_hsw_pcu", "1"],
   ])("%s has the same schema, device and controls", async (type, theirs, device) => {
     const hsx = node("hsx16");

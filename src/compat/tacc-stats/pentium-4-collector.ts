@@ -5,7 +5,7 @@ import type { System } from "../../sampling/system.js";
 import type { RegisterView } from "../../sources/direct/box.js";
 import type { Collector, Device } from "./collector.js";
 import { notCounting } from "./counter-collectors.js";
-import { isCounting, liveView, type Post, postOf } from "./posts.js";
+import { isCounting, liveView, type Post, postOf, watchdogHolds } from "./posts.js";
 import { pentium4 } from "./type-tables.js";
 
 function deviceOf(post: Post, view: RegisterView): Device {
@@ -39,5 +39,9 @@ export function pentium4Collectors({ host, machine, direct }: System): Collector
   const events = groups.flatMap((group) => group.events).flatMap((event) => event.encodings);
   const posts = boxes.flatMap((box) => postOf(box, events) ?? []);
   const schema = keys.map((key) => `${key.name},${key.name.includes("COUNTER") ? options : "C"}`);
-  return [{ name, schema, devices: posts.map((is) => deviceOf(is, liveView(host))), notes: [] }];
+  const view = liveView(host);
+  const notes = posts.some((post) => watchdogHolds(post, view))
+    ? [`The NMI watchdog holds a counter of ${name}. Run \`sysctl kernel.nmi_watchdog=0\`.`]
+    : [];
+  return [{ name, schema, devices: posts.map((post) => deviceOf(post, view)), notes }];
 }

@@ -65,6 +65,7 @@ function haswellUnits(generation: "hsw" | "bdw"): CounterType[] {
       controls: withBits(0x600000, 0x0100, 0x0400, 0x0802, 0x0403),
       options: "E,U=flt,W=48",
     },
+    { ...unit("r2pci", "uncore_r2pcie", 0x0424, 0x0f09, 0x0f07, 0x0f08), options: "E,W=44" },
     {
       ...unit("pcu", "uncore_pcu", 0x04, 0x05, 0x81, 0x82),
       name: "intel_pcu",
