@@ -17,7 +17,7 @@ import { badRecord, type Entry } from "./records.js";
 
 /** The error for a record whose event this machine, reached in this way, cannot count. */
 export function uncountable({ direct }: System, { label, where }: Entry, why: Absence): PmuError {
-  const driverless = !direct && why.reason !== "not-permitted" && why.reason !== "not-counted";
+  const driverless = !direct && why !== notIntel && /^(?:no-pmu|unsupported)$/.test(why.reason);
   return new PmuError("not-counted", {
     message: `${where}: cannot count ${label}: ${why.detail}.`,
     remedy: driverless

@@ -33,8 +33,9 @@ export function badRecord(where: string, problem: string, remedy: string): PmuEr
 /** A spreadsheet's separator counts only where it follows the first number, since labels may hold one. */
 function split(line: string): string[] {
   const text = line.replace(/(?:^|\s)(?:#|\/\/|--).*/, "").trim();
+  if (/^[\s,;|]*$/.test(text)) return [];
   const separator = /^"?\d+"?\s*([,;|])/.exec(text)?.[1];
-  if (!separator) return text.match(/\S+/g) ?? [];
+  if (!separator) return text.split(/\s+/);
   const cells = text.split(separator).map((cell) => cell.trim().replace(/^"(.*)"$/, "$1"));
   return cells.slice(0, cells.findLastIndex((cell) => cell !== "") + 1);
 }

@@ -30,6 +30,7 @@ const generalCounters = 4;
 const channelsOfController = 3;
 /** This bit zeroes a counter as it is written, which makes no difference to differences. */
 const reset = 1n << 17n;
+const kernelsClock = 0xffn;
 
 function checkRecord(
   { socket, counter, value, where }: UnitRecord,
@@ -43,6 +44,9 @@ function checkRecord(
   const last = generalCounters + kind.beyond.length - 1;
   if (counter > last) throw badRecord(where, `there is no counter ${counter}`, `Use 0 to ${last}.`);
   if (value >> 32n) throw badRecord(where, "the value has more than 32 bits", "Correct it.");
+  if (counter < generalCounters && (value & ~reset) === (counterEnable | kernelsClock)) {
+    throw badRecord(where, "event 0xff is only Linux's name for a fixed counter", "Correct it.");
+  }
 }
 
 function countersOf(kind: Kind, entries: ReadonlyMap<number, Entry>, note: Note): Wanted[] {
