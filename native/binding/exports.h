@@ -21,6 +21,8 @@
   X("childRelease", bind_child_release) \
   X("childCallOff", bind_child_call_off) \
   X("childInterruption", bind_child_interruption) \
+  X("signalGuard", bind_signal_guard) \
+  X("signalAnswered", bind_signal_answered) \
   X("chase", bind_chase) \
   X("spin", bind_spin) \
   X("tryLock", bind_try_lock) \

@@ -1,6 +1,5 @@
-import { systemCode } from "../errors/file-error.js";
 import { PmuError, type PmuErrorCode } from "../errors/pmu-error.js";
-import { warn } from "./sink.js";
+import { ReaderLeft, warn } from "./sink.js";
 
 const statuses: Partial<Record<PmuErrorCode, number>> = {
   "bad-input": 2,
@@ -22,7 +21,7 @@ export function reportFailure(error: unknown): number {
   return statuses[error.code] ?? 1;
 }
 
-/** Whether the reader of our output has merely had enough, as `head` does. */
+/** Whether our output's reader has merely had enough, as `head` does. A file cut short is not that. */
 export function isClosedPipe(error: unknown): boolean {
-  return error instanceof PmuError && systemCode(error.cause) === "EPIPE";
+  return error instanceof ReaderLeft;
 }

@@ -2,6 +2,7 @@
 import type { CountOptions } from "../api/options.js";
 import { type Prepared, prepare } from "../api/prepare.js";
 import { inheritedDescriptors } from "../host/inheritance.js";
+import { onEndingSignal } from "../host/signals.js";
 import { parseDuration } from "../model/duration.js";
 import type { RunHeader } from "../model/run.js";
 import { checkSchedule } from "../sampling/schedule.js";
@@ -39,7 +40,7 @@ function countOptions(flags: FlagValues): CountOptions {
 /** Without a command to pass them on to, these signals finish the run. A second one is fatal. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => controller.abort());
+  onEndingSignal(() => controller.abort());
   return controller.signal;
 }
 

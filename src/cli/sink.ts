@@ -1,4 +1,6 @@
 import { fstatSync } from "node:fs";
+import { systemCode } from "../errors/file-error.js";
+import { PmuError } from "../errors/pmu-error.js";
 import { closeFile, createFile, writeFully } from "../host/output-file.js";
 
 /** Where a command's output goes. */
@@ -11,6 +13,9 @@ export interface Sink {
   write(data: string | Uint8Array): void;
   close(): void;
 }
+
+/** The pipe on a standard stream was closed. */
+export class ReaderLeft extends PmuError {}
 
 /** `node:tty` brings in the network stack, so it is loaded only for what may be a terminal. */
 function isTerminal(fd: number): boolean {
@@ -31,7 +36,14 @@ function standardSink(fd: 1 | 2, name: string): Sink {
       if (FORCE_COLOR !== undefined) return FORCE_COLOR !== "0";
       return !NO_COLOR && TERM !== "dumb" && isTerminal(fd);
     },
-    write: (data) => writeFully(fd, name, data),
+    write(data) {
+      try {
+        writeFully(fd, name, data);
+      } catch (error) {
+        const closed = error instanceof PmuError && systemCode(error.cause) === "EPIPE";
+        throw closed ? new ReaderLeft(error.code, error) : error;
+      }
+    },
     close() {},
   };
 }

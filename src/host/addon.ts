@@ -47,6 +47,8 @@ export interface Addon {
   childRelease(child: Handle): number;
   childCallOff(child: Handle): void;
   childInterruption(): number;
+  signalGuard(signal: number): void;
+  signalAnswered(): void;
   chase(bytes: number, cpu: number, node: number): number;
   spin(turns: number): void;
   tryLock(fd: number): number;
