@@ -1,5 +1,6 @@
+import { badInput } from "../errors/pmu-error.js";
 import type { Frame } from "../model/frame.js";
-import type { RunEntry, RunHeader } from "../model/run.js";
+import type { Layout, RunEntry, RunHeader } from "../model/run.js";
 import { Marks } from "./marks.js";
 import type { Sums } from "./sum.js";
 import { summarise } from "./summarise.js";
@@ -41,6 +42,21 @@ const doubts = {
     remedy: "Mark a longer stretch of work.",
   }),
 };
+
+/** The heap that one region's sums take, with room to spare. */
+const heapBytes = { series: 700, block: 900, alwaysThere: 2 ** 25 } as const;
+
+/** Every region has sums for every series, so a small file can ask for more than the heap holds. */
+function requireRoom(regions: number, { blocks }: Layout): void {
+  const series = blocks.reduce((sum, { counters }) => sum + counters.length, 0);
+  const bytes = regions * (series * heapBytes.series + blocks.length * heapBytes.block);
+  if (bytes < heapBytes.alwaysThere) return;
+  if (bytes < process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit) return;
+  throw badInput(
+    `${regions} regions of ${series} series each are more than Node's heap holds.`,
+    "Mark fewer names, count fewer events, or raise NODE_OPTIONS=--max-old-space-size=MB.",
+  );
+}
 
 /** Adds up a run's frames for each region that is open. A region includes those inside it. */
 export class RegionTally {
@@ -118,6 +134,7 @@ export class RegionTally {
     const { latest } = this;
     const edge = latest && this.marks.take(line);
     if (!edge) return;
+    if (!this.regions.has(edge.name)) requireRoom(this.regions.size + 1, latest.layout);
     const region = this.regions.get(edge.name) ?? {
       tally: new Tally(this.header),
       passes: 0,

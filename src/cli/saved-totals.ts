@@ -1,29 +1,13 @@
 // Reads back what `stat --json` and `report --json` print.
-import { closeSync, openSync, readSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { GenericSchema } from "valibot";
 import type { Side } from "../analysis/comparison.js";
-import { fileError } from "../errors/file-error.js";
 import { PmuError } from "../errors/pmu-error.js";
 import { metricSets } from "../metrics/metric-sets.js";
+import { jsonExcess } from "../recording/json-size.js";
+import { readUpTo } from "../recording/read-up-to.js";
 
 const mostBytes = 16 * 2 ** 20;
-
-function readUpTo(path: string, bytes: number): Buffer {
-  const buffer = Buffer.allocUnsafe(bytes);
-  let fd: number | undefined;
-  try {
-    fd = openSync(path, "r");
-    let filled = 0;
-    for (let got = 1; got > 0 && filled < bytes; filled += got) {
-      got = readSync(fd, buffer, filled, bytes - filled, null);
-    }
-    return buffer.subarray(0, filled);
-  } catch (error) {
-    throw fileError("read", path, error);
-  } finally {
-    if (fd !== undefined) closeSync(fd);
-  }
-}
 
 /** PowerShell redirects into UTF-16. */
 const textOf = (bytes: Buffer): string =>
@@ -84,6 +68,8 @@ export async function readSavedTotals(path: string): Promise<Side> {
   const json = textOf(bytes);
   if (json === "") throw refusal("it is empty");
   if (/^\{[^[]*"time":/.test(json)) throw refusal("it holds intervals, not totals");
+  const tooMuch = jsonExcess(json);
+  if (tooMuch) throw refusal(`it ${tooMuch}`);
   let content: unknown;
   try {
     content = JSON.parse(json);

@@ -1,6 +1,6 @@
 import { PmuError } from "../errors/pmu-error.js";
 import { parseEventList, type SpelledGroup } from "./event-list.js";
-import { readText } from "./list-file.js";
+import { readLines } from "./list-file.js";
 import type { EventResolver } from "./resolver.js";
 import { parseTerms, termValue } from "./terms.js";
 
@@ -56,12 +56,12 @@ export function readEventFile(
   resolver?: Pick<EventResolver, "resolve">,
 ): SpelledGroup[] {
   const sections: SpelledGroup[][] = [[]];
-  const text = readText(path);
-  if (text.includes("\0")) {
+  const lines = readLines(path);
+  if (lines.some((line) => line.includes("\0"))) {
     const remedy = "An event file is plain text, with one event a line.";
     throw new PmuError("bad-file", { message: `${path} is not a text file.`, remedy });
   }
-  for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
+  for (const [index, line] of lines.entries()) {
     try {
       const parts = withoutBlanks(withoutComment(line)).split(";");
       for (const [position, part] of parts.entries()) {

@@ -11,8 +11,9 @@ export interface SpelledGroup {
 }
 
 function malformed(text: string, problem: string): PmuError {
+  const shown = text.length > 300 ? `${text.slice(0, 300)}…` : text;
   return badInput(
-    `The event list "${text}" ${problem}.`,
+    `The event list "${shown}" ${problem}.`,
     "Separate events with commas and put a group in braces: task-clock,{cycles,instructions}:u.",
   );
 }

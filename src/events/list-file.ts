@@ -1,9 +1,9 @@
-import { readFileSync, statSync } from "node:fs";
-import { fileError } from "../errors/file-error.js";
 import { PmuError } from "../errors/pmu-error.js";
+import { jsonExcess } from "../recording/json-size.js";
+import { readUpTo } from "../recording/read-up-to.js";
 
 /** Intel's largest list is about 3 MB. */
-export const largestFileMb = 64;
+export const largestFileMb = 16;
 
 /** One object of a vendor's JSON file, as it is written there. */
 export interface ListEntry {
@@ -20,26 +20,25 @@ export function badList(place: string, problem: string, cause?: unknown): PmuErr
 }
 
 /** A file's text, without a byte-order mark. Windows tools may have saved it as UTF-16. */
-export function readText(path: string): string {
-  try {
-    if (statSync(path).size > largestFileMb * 2 ** 20) {
-      throw new PmuError("bad-file", {
-        message: `${path} is over ${largestFileMb} MB, too large for a list of events.`,
-        remedy: "Check the path.",
-      });
-    }
-    const bytes = readFileSync(path);
-    const utf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
-    return bytes.toString(utf16 ? "utf16le" : "utf8").replace(/^\uFEFF/, "");
-  } catch (error) {
-    throw fileError("read", path, error);
+export function readText(path: string, mostMb = largestFileMb): string {
+  const bytes = readUpTo(path, mostMb * 2 ** 20 + 1);
+  if (bytes.length > mostMb * 2 ** 20) {
+    throw new PmuError("bad-file", {
+      message: `${path} is over ${mostMb} MB, too large for a list of events or metrics.`,
+      remedy: "Check the path.",
+    });
   }
+  const utf16 = bytes[0] === 0xff && bytes[1] === 0xfe;
+  return bytes.toString(utf16 ? "utf16le" : "utf8").replace(/^\uFEFF/, "");
 }
+
+/** The lines of a file of events or metrics that a person wrote. */
+export const readLines = (path: string): string[] => readText(path, 1).split(/\r\n?|\n/);
 
 export function readJson(path: string): unknown {
   const text = readText(path);
   try {
-    return JSON.parse(text);
+    return parseJson(path, text);
   } catch {
     // People annotate their copies. Lines stay where they are, for the error's sake.
     const stringOrComment = /("[^"\\\n]*(?:\\.[^"\\\n]*)*")|(?:#|\/\/).*/g;
@@ -48,6 +47,8 @@ export function readJson(path: string): unknown {
 }
 
 function parseJson(path: string, text: string): unknown {
+  const tooMuch = jsonExcess(text);
+  if (tooMuch) throw badList(path, `it ${tooMuch}.`);
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -3,6 +3,8 @@ import type { Block, Counter } from "../model/run.js";
 import type { TextFile } from "./text-file.js";
 
 const mostSeries = 250_000;
+/** Several times as many as any processor has events. */
+const mostCounters = 20_000;
 const longestKey = 1024;
 
 /** A counter whose name and facts may still change, once the whole file has been seen. */
@@ -61,6 +63,10 @@ export class Sheet {
   counter(key: string, make: () => DraftCounter): DraftCounter {
     const counter = this.counters.get(key) ?? make();
     this.counters.set(key, counter);
+    if (this.counters.size > mostCounters) {
+      const problem = "it has more than 20,000 different events";
+      throw this.file.fault(undefined, problem, "Split it, or take out what you do not need.");
+    }
     return counter;
   }
 

@@ -2,13 +2,14 @@ import { open, stat } from "node:fs/promises";
 import { stripVTControlCharacters } from "node:util";
 import { fileError, systemCode } from "../errors/file-error.js";
 import { PmuError } from "../errors/pmu-error.js";
+import { expandsTooFar, mostExpansion } from "../recording/expansion.js";
 import { zlib } from "../recording/zlib.js";
 
 const longestLine = 4 * 2 ** 20;
-/** Counter files shrink some tenfold. gzip can do a thousandfold, but only on repeated filler. */
-const expansion = { ratio: 250, freeBytes: 32 * 2 ** 20 } as const;
 /** Small, since one piece is expanded whole before its size can be judged. */
 const pieceBytes = 16 * 1024;
+/** Tried only where a run of CRs begins: from each of them, it would take quadratic time. */
+const lineEnd = /(?<!\r)(?:\r*\n|\r+(?=[^\r\n]))/;
 
 export interface Line {
   /** Without its line end and the spaces around it. Never blank. */
@@ -51,10 +52,15 @@ export class TextFile {
     let [rest, number] = ["", 0];
     try {
       for await (const piece of this.text()) {
-        const parts = (rest + piece).split(/\r*\n|\r+(?=[^\r\n])/);
+        const parts = (rest + piece).split(lineEnd);
         rest = parts.pop() as string;
-        const lines = parts.map((text) => ({ text: trim(text), number: ++number, open: false }));
-        yield lines.filter(({ text }) => text !== "");
+        const lines: Line[] = [];
+        for (const part of parts) {
+          const text = part && trim(part);
+          number++;
+          if (text !== "") lines.push({ text, number, open: false });
+        }
+        yield lines;
         if (rest.length > longestLine) {
           const remedy = "Check that it is the file that the tool wrote.";
           throw this.fault({ number: number + 1 }, "the line is longer than 4 MiB", remedy);
@@ -124,7 +130,7 @@ export class TextFile {
     try {
       for await (const piece of this.stored()) {
         await feed(piece);
-        if (bytes > expansion.freeBytes + expansion.ratio * gunzip.bytesWritten) throw this.bomb();
+        if (expandsTooFar(gunzip.bytesWritten, bytes)) throw this.bomb();
         yield* ready.splice(0);
         if (failure) break;
       }
@@ -138,7 +144,7 @@ export class TextFile {
   }
 
   private bomb(): PmuError {
-    const problem = `it expands to more than ${expansion.ratio} times its size`;
+    const problem = `it expands to more than ${mostExpansion} times its size`;
     return this.fault(undefined, problem, "If you trust it, unpack it with gunzip first.");
   }
 }

@@ -1,5 +1,5 @@
 import { PmuError } from "../errors/pmu-error.js";
-import { readText } from "../events/list-file.js";
+import { readLines } from "../events/list-file.js";
 import { tokenAt } from "../formula/tokens.js";
 import { parseSelector, type Selection } from "./selector.js";
 
@@ -18,14 +18,12 @@ function withoutComment(line: string): string {
 
 /** The entries of a file that has on each line what `-m` takes. */
 export function readMetricFile(path: string): Selection[] {
-  const selections = readText(path)
-    .split(/\r\n?|\n/)
-    .flatMap((text, index) => {
-      const line = withoutComment(text).trim();
-      const place = `${path}, line ${index + 1}`;
-      if (line === "") return [];
-      return atPlace(place, () => parseSelector(line)).map((entry) => ({ ...entry, place }));
-    });
+  const selections = readLines(path).flatMap((text, index) => {
+    const line = withoutComment(text).trim();
+    const place = `${path}, line ${index + 1}`;
+    if (line === "") return [];
+    return atPlace(place, () => parseSelector(line)).map((entry) => ({ ...entry, place }));
+  });
   if (selections.length > 0) return selections;
   const remedy = "Put a metric's name, or name=formula, on each line.";
   throw new PmuError("bad-file", { message: `${path} lists no metrics.`, remedy });

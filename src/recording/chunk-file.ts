@@ -1,7 +1,8 @@
 import { type FileHandle, open, stat } from "node:fs/promises";
 import { fileError } from "../errors/file-error.js";
-import { badInput } from "../errors/pmu-error.js";
+import { badInput, PmuError } from "../errors/pmu-error.js";
 import { type ChunkHead, decodeHead, headBytes, isSoundHead, marker, unpack } from "./chunk.js";
+import { expandsTooFar, mostExpansion } from "./expansion.js";
 
 const readAheadBytes = 256 * 1024;
 
@@ -17,6 +18,7 @@ export class ChunkFile {
   readonly size: number;
   private readonly handle: FileHandle;
   private buffer = Buffer.allocUnsafe(readAheadBytes);
+  private readonly unpacked = { storedBytes: 0, bytes: 0 };
   private held = { offset: 0, end: 0 };
 
   private constructor(path: string, handle: FileHandle, size: number) {
@@ -96,6 +98,13 @@ export class ChunkFile {
 
   /** Undefined if it is damaged. It holds until the next read. */
   async payload(chunk: Chunk): Promise<Buffer | undefined> {
-    return unpack(chunk, await this.read(chunk.offset + headBytes, chunk.length));
+    const payload = unpack(chunk, await this.read(chunk.offset + headBytes, chunk.length));
+    this.unpacked.storedBytes += chunk.length;
+    this.unpacked.bytes += payload?.length ?? 0;
+    if (!expandsTooFar(this.unpacked.storedBytes, this.unpacked.bytes)) return payload;
+    throw new PmuError("bad-file", {
+      message: `Cannot read ${this.path}: it expands to more than ${mostExpansion} times its size.`,
+      remedy: "pmukit writes no such file. Check the program that wrote it.",
+    });
   }
 }

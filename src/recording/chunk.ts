@@ -1,3 +1,4 @@
+import { mostExpansion } from "./expansion.js";
 import { zlib } from "./zlib.js";
 
 // The framing of docs/recording-format.md.
@@ -65,9 +66,17 @@ export function unpack(head: ChunkHead, stored: Buffer): Buffer | undefined {
   }
 }
 
+/** Counters that stand still can shrink as far as a bomb does, which readers would refuse. */
+function deflate(payload: Uint8Array): Buffer {
+  const { deflateRawSync, constants } = zlib();
+  const packed = deflateRawSync(payload);
+  if (packed.length * mostExpansion >= payload.length) return packed;
+  return deflateRawSync(payload, { strategy: constants.Z_HUFFMAN_ONLY });
+}
+
 /** A whole chunk. Its payload is deflated if that makes it smaller. */
 export function encodeChunk(label: ChunkLabel, payload: Uint8Array): Buffer {
-  const packed = zlib().deflateRawSync(payload);
+  const packed = deflate(payload);
   const stored = packed.length < payload.length ? packed : payload;
   const head = Buffer.alloc(headBytes);
   head.writeUInt32LE(marker, 0);

@@ -1,9 +1,10 @@
 import * as v from "valibot";
 import { PmuError } from "../errors/pmu-error.js";
 import type { Ending, Layout, RunHeader } from "../model/run.js";
+import { jsonExcess } from "./json-size.js";
 
-/** Far above what real machines need, and low enough to be refused within a 256 MB heap. */
-const limits = { bytes: 16 * 2 ** 20, depth: 32, items: 2_000_000, containers: 500_000 } as const;
+const mostBytes = 16 * 2 ** 20;
+const mostSeries = 250_000;
 
 const maybe = v.optional;
 const text = v.string();
@@ -112,25 +113,6 @@ const layoutSchema = v.object({
 
 const endingSchema = v.object({ exitStatus: maybe(whole) });
 
-/** Measures JSON without building it. */
-function excess(json: string): string | undefined {
-  let [depth, items, containers] = [0, 0, 0];
-  let quoted = false;
-  for (let at = 0; at < json.length; at++) {
-    const character = json[at];
-    if (character === '"') quoted = !quoted;
-    else if (quoted) at += character === "\\" ? 1 : 0;
-    else if (character === ",") items++;
-    else if (character === "]" || character === "}") depth--;
-    else if (character === "[" || character === "{") {
-      containers++;
-      if (++depth > limits.depth) return `is nested more than ${limits.depth} deep`;
-    }
-  }
-  if (containers > limits.containers) return `has over ${limits.containers} objects and lists`;
-  return items > limits.items ? `has over ${limits.items} items` : undefined;
-}
-
 /** Reads the JSON chunks of one file. Fields that it does not know are kept. */
 export class JsonChunks {
   private readonly path: string;
@@ -151,6 +133,8 @@ export class JsonChunks {
 
   layout(payload: Buffer, header: RunHeader): Layout {
     const layout = this.parse<Layout>("layout", layoutSchema, payload);
+    const series = layout.blocks.reduce((sum, { counters }) => sum + counters.length, 0);
+    if (series > mostSeries) throw this.refusal("layout", `has over ${mostSeries} series`);
     this.checkIndexes("layout", header, [
       ...layout.blocks.map(({ counters }) => counters),
       layout.holes.map((hole) => hole.counter),
@@ -166,9 +150,9 @@ export class JsonChunks {
   }
 
   private parse<T>(part: string, schema: v.GenericSchema, payload: Buffer): T {
-    if (payload.length > limits.bytes) throw this.refusal(part, "is larger than 16 MiB");
+    if (payload.length > mostBytes) throw this.refusal(part, "is larger than 16 MiB");
     const json = payload.toString();
-    const tooMuch = excess(json);
+    const tooMuch = jsonExcess(json);
     if (tooMuch) throw this.refusal(part, tooMuch);
     let content: unknown;
     try {
