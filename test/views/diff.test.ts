@@ -113,7 +113,7 @@ it.each([
   ['{"schema":1,"simulated":false,"time":1,"values":[]}\n{}', "intervals"],
   ['{"schema":1', "not one JSON object"],
   ['{"schema":2}', 'no valid "schema"'],
-  ["[".repeat(1e5) + "]".repeat(1e5), "no valid"],
+  ["[".repeat(1e5) + "]".repeat(1e5), "nested more than 32 deep"],
 ])("refuses bad saved totals: %#", async (text, words) => {
   await expect(readSavedTotals(join(scratch({ a: text }), "a"))).rejects.toMatchObject({
     code: "bad-file",
