@@ -82,6 +82,12 @@ it("goes on past the original's 10,000 samples", async () => {
   expect(table(lua, "walltime", 10_100)).toEqual({ "[0]": 1735689600 + 101, "[1]": 0 });
 });
 
+it("says nothing of fixed counters that it did not get", async () => {
+  const { run, warnings } = await node("skx16+noperf", "kernel", {});
+  expect(await run()).not.toMatch(/IA32_FIXED_CTR_CTRL|core_fixed_counts/);
+  expect(warnings.join()).toContain("Cannot count Inst_Retired.Any");
+});
+
 it("keeps counting upwards through a wrap", async () => {
   const { run, faults } = await node("skx16+bare", "direct", { imc: "0 0 0 0 400304 READS" });
   faults.nearWrap(1000n);

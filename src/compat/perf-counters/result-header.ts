@@ -51,12 +51,18 @@ export function resultHeader(
   const steps = readField(system, "designPower");
   // The writer converts energy and time to these units, whatever their source counts in.
   const units = variables.flatMap(({ scale }) => (scale ? [scale] : []));
+  const lacksFixed = header.counters.some(
+    ({ origin, absent }) => absent && origin?.table === "core_fixed_counts",
+  );
+  const controls = (lacksFixed ? [] : cores).map(
+    ({ at, fixedControl }): HeaderLine => [`IA32_FIXED_CTR_CTRL[${at.cpu}]`, hex(fixedControl)],
+  );
   return [
     ["TSC_ratio", ratio?.toString()],
     ["nr_cpus", String(cores.length)],
     ["Reference_TSC", hasWholeTsc ? firstTsc(header, first)?.toString() : undefined],
     ["Reference_WallTime", `${seconds}.${String(micros).padStart(6, "0")}`],
-    ...cores.map((is): HeaderLine => [`IA32_FIXED_CTR_CTRL[${is.at.cpu}]`, hex(is.fixedControl)]),
+    ...controls,
     ["PROCHOT", readField(system, "hottest")?.toString()],
     ["RAPL_POWER_UNIT", watts ? nineDecimals(watts) : undefined],
     ...units.map(([name, unit]): HeaderLine => [name, nineDecimals(unit)]),
