@@ -51,10 +51,10 @@ export function resultHeader(
   const steps = readField(system, "designPower");
   // The writer converts energy and time to these units, whatever their source counts in.
   const units = variables.flatMap(({ scale }) => (scale ? [scale] : []));
-  const lacksFixed = header.counters.some(
-    ({ origin, absent }) => absent && origin?.table === "core_fixed_counts",
+  const hasFixed = header.counters.some(
+    ({ origin, absent }) => !absent && origin?.table === "core_fixed_counts",
   );
-  const controls = (lacksFixed ? [] : cores).map(
+  const controls = (hasFixed ? cores : []).map(
     ({ at, fixedControl }): HeaderLine => [`IA32_FIXED_CTR_CTRL[${at.cpu}]`, hex(fixedControl)],
   );
   return [
