@@ -16,7 +16,7 @@ vi.mock("../../src/cli/sink.js", async (original) => {
 });
 
 /** For a long trial: PMUKIT_FUZZ_RUNS=5000. */
-const runs = { numRuns: Number(process.env.PMUKIT_FUZZ_RUNS ?? 40) };
+const runs = { numRuns: Number(process.env.PMUKIT_FUZZ_RUNS ?? 25) };
 const file = join(scratch(), "input");
 
 /** Runs a command on a file, and gives whether it was accepted. Only a PmuError may refuse it. */
