@@ -7,6 +7,8 @@ export default defineConfig({
     setupFiles: ["test/support/seed.ts"],
     // Keeps the user's own cache, with any vendors' lists in it, out of the tests.
     env: { XDG_CACHE_HOME: `${import.meta.dirname}/.cache` },
+    // Most tests wait for a command that they started, so vitest needs no core of its own.
+    maxWorkers: "100%",
     testTimeout: 120_000,
     hookTimeout: 300_000,
   },

@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
+import { Script } from "node:vm";
 import { type BuildOptions, build } from "esbuild";
+import { linkChunks } from "./link-chunks.js";
 
 export const forNode = {
   platform: "node",
@@ -9,30 +11,33 @@ export const forNode = {
   logOverride: { "empty-import-meta": "error" },
 } as const satisfies BuildOptions;
 
-/** The command as one CommonJS script: Node's ES module loader would double our start-up time. */
+/** The command as one plain script: Node's ES module loader would double our start-up time. */
 async function commandScript(): Promise<string> {
   const { outputFiles } = await build({
     ...forNode,
     entryPoints: ["src/cli/main.ts"],
     bundle: true,
-    format: "cjs",
+    splitting: true,
+    format: "esm",
+    outdir: "chunks",
     packages: "external",
     define: { "import.meta.dirname": "__dirname" },
-    minifyWhitespace: true,
-    lineLimit: 200,
+    minify: true,
     write: false,
   });
-  return outputFiles.map(({ text }) => text).join("");
+  return linkChunks(outputFiles, "main.js");
 }
 
 export async function buildCommand(): Promise<void> {
   // A script from the code cache cannot import by itself; src/cli/start.ts lends it a function.
-  const body = (await commandScript()).replace(/(?<![\w.])import\(\s*"/g, 'importPackage("');
+  const body = await commandScript();
   const bundle = `(function (require, __dirname, importPackage) {"use strict";\n${body}})`;
   const ascii = bundle.replace(
     /[^\0-\x7f]/g,
     (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
+  // A form of import that the linker does not know is a syntax error here, not for a user.
+  new Script(ascii);
   await build({
     ...forNode,
     entryPoints: ["src/cli/start.ts"],

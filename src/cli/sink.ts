@@ -17,9 +17,13 @@ export interface Sink {
 /** The pipe on a standard stream was closed. */
 export class ReaderLeft extends PmuError {}
 
-/** `node:tty` brings in the network stack, so it is loaded only for what may be a terminal. */
+/** `node:tty` brings in the network stack, so Linux's usual devices are told by their numbers. */
 function isTerminal(fd: number): boolean {
-  return fstatSync(fd).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(fd);
+  const stats = fstatSync(fd);
+  if (!stats.isCharacterDevice()) return false;
+  const major = process.platform === "linux" ? (stats.rdev >> 8) & 0xfff : undefined;
+  const [nullDevice, pseudoTerminal] = [major === 1, major === 136];
+  return pseudoTerminal || (!nullDevice && process.getBuiltinModule("node:tty").isatty(fd));
 }
 
 /**

@@ -10,15 +10,15 @@ async function* firstAndLast(session: Session): AsyncIterable<RunEntry> {
   const ended = new Promise<void>((resolve) => {
     finish = resolve;
   });
-  // A signal handler alone does not keep Node running.
-  const keepAlive = setInterval(() => {}, 2 ** 30);
+  // A signal handler alone does not keep Node running; a command does.
+  const keepAlive = session.header.command ? undefined : setInterval(() => {}, 2 ** 30);
   reader.read();
   const first = reader.words.slice();
   const stop = (): void => {
     if (!finish) return;
     reader.read();
     reader.close();
-    clearInterval(keepAlive);
+    if (keepAlive) clearInterval(keepAlive);
     finish();
     finish = undefined;
   };

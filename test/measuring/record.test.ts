@@ -32,11 +32,15 @@ describeWith([ownCounting, program("prlimit")], "a recorder", () => {
 
   it.concurrent("loses only what it had not flushed on SIGKILL, and leaves nothing in the way", async () => {
     const { child, ended, path } = await recorder();
+    await sleep(3200);
+    const killedAt = Date.now();
     child.kill("SIGKILL");
     await ended;
-    const result = report(path);
-    expect(result.complete).toBe(false);
-    expect(result.seconds).toBeGreaterThan(0.9);
+    const { complete, seconds } = report(path);
+    const { startedAtMs } = (await openRecordingFile(path)).header;
+    expect(complete).toBe(false);
+    // A second, and as much again for a machine that is too busy to flush on time.
+    expect((killedAt - startedAtMs) / 1000 - seconds).toBeLessThan(2);
     expect(pmukit(["record", "-o", `${path}.next`, "true"]).status).toBe(0);
   });
 

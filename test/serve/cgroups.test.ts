@@ -8,6 +8,9 @@ import { scriptedSystem } from "../support/scripted-host.js";
 import { complaintsAbout, exporterOn } from "./exporters.js";
 import { type Series, select, total } from "./page.js";
 
+/** On a busy machine the log also tells of reads that were missed. */
+const aboutCgroups = (log: string[]) => log.filter((line) => /^(More|A cgroup)/.test(line));
+
 /** A scripted machine with a tree of plain folders for its cgroups. */
 function withCgroups(...paths: string[]) {
   const system = scriptedSystem({
@@ -94,7 +97,9 @@ it("keeps to its limit, says so once, and fills a place that comes free", async 
     (page) => total(page, "pmukit_unwatched_cgroups") === 1 && showing(2)(page),
   );
   expect(paths(later)).toContain(paths(full)[1]);
-  expect(log).toEqual([expect.stringMatching(/More than 2 cgroups match.*--max-cgroups/)]);
+  expect(aboutCgroups(log)).toEqual([
+    expect.stringMatching(/More than 2 cgroups match.*--max-cgroups/),
+  ]);
 });
 
 it("says why one cgroup cannot be counted, and counts the others", async () => {
@@ -102,7 +107,9 @@ it("says why one cgroup cannot be counted, and counts the others", async () => {
   const page = await after(30);
   expect(paths(page)).toEqual(["/jobs/open"]);
   expect(total(page, "pmukit_unwatched_cgroups")).toBe(1);
-  expect(log).toEqual([expect.stringMatching(/^A cgroup is left out.*perf_event_paranoid/)]);
+  expect(aboutCgroups(log)).toEqual([
+    expect.stringMatching(/^A cgroup is left out.*perf_event_paranoid/),
+  ]);
 });
 
 describeWith([program("promtool")], "a cgroup's name", () => {

@@ -1,0 +1,53 @@
+import { basename } from "node:path";
+
+/** A minified ES module, as esbuild writes it when splitting, with one export statement at its end. */
+export interface Chunk {
+  readonly path: string;
+  readonly text: string;
+}
+
+const staticImport = /(?<=^|[;}])import\s*(?:(\{[^}]*\}|\*\s*as\s+[\w$]+)\s*from\s*)?"([^"]+)";/g;
+const exportList = /export\s*\{([^}]*)\};?\s*$/;
+const dynamicImport = /(?<![\w$.])import\(\s*"([^"]+)"\s*\)/g;
+
+const isChunk = (specifier: string): boolean => specifier.startsWith("./");
+
+/** `{a as b}` becomes `{a: b}`, and `* as c` becomes `c`. */
+const asPattern = (clause: string): string =>
+  clause.replace(/^\*\s*as\s+/, "").replace(/\s+as\s+/g, ":");
+
+function asFunction({ text }: Chunk): string {
+  let head = "";
+  const body = text.replace(staticImport, (_, clause: string | undefined, from: string) => {
+    const source = isChunk(from) ? `loadChunk("${basename(from)}")` : `require("${from}")`;
+    head += clause ? `var ${asPattern(clause)}=${source};` : `${source};`;
+    return ";";
+  });
+  const exported = (_: string, list: string): string =>
+    `return{${list.replace(/([\w$]+)\s+as\s+([\w$]+)/g, "$2:$1")}}`;
+  const lazily = (_: string, from: string): string =>
+    isChunk(from) ? `importChunk("${basename(from)}")` : `importPackage("${from}")`;
+  return `function(){${head}${body.replace(exportList, exported).replace(dynamicImport, lazily)}}`;
+}
+
+/**
+ * Joins ES modules into one script in which each is a function, so that V8 spends nothing on those
+ * that a run does not load. esbuild's own CommonJS output either puts every function in one scope or
+ * wraps every export in a getter, and each costs a tenth of our start-up time. Exports are copied,
+ * which is right as long as none is reassigned and no import is circular.
+ */
+export function linkChunks(chunks: readonly Chunk[], entry: string): string {
+  const cases = chunks.map(
+    (chunk) => `case "${basename(chunk.path)}": return ${asFunction(chunk)};`,
+  );
+  return `
+function chunkNamed(name) { switch (name) {\n${cases.join("\n")}\n} }
+const loadedChunks = new Map();
+function loadChunk(name) {
+  if (!loadedChunks.has(name)) loadedChunks.set(name, chunkNamed(name)());
+  return loadedChunks.get(name);
+}
+const importChunk = async (name) => loadChunk(name);
+loadChunk("${entry}");
+`;
+}
