@@ -33,6 +33,8 @@ export const absentTerm = (absence: Absence): Term => emptyTerm(because("missing
 const partnerSkew = 0.005;
 /** Rotation always leaves a little uncounted at the end; more than this share is a frozen counter. */
 const tolerableTail = 0.01;
+/** A counter that is taking turns can wait this long for its next one without being frozen. */
+const longestWaitNs = 50e6;
 /** A stamp is taken beside its read, not with it. */
 const stampErrorNs = 1e6;
 
@@ -64,6 +66,8 @@ export class Series {
   private unseenNs = 0;
   /** Time enabled since it last ran, which its next counts must stand for too. */
   private carriedNs = 0;
+  /** If it took turns in the last step: its counts a nanosecond of running then. */
+  private turnRate: number | undefined;
   private disturbed: { readonly why: Absence; readonly times: Times } | undefined;
   private doubt: Shortfall | undefined;
 
@@ -89,7 +93,7 @@ export class Series {
   restart(): void {
     this.low = this.high = this.extra = this.levels = this.unseenNs = 0;
     this.carry(0);
-    this.disturbed = this.doubt = undefined;
+    this.disturbed = this.doubt = this.turnRate = undefined;
   }
 
   /** Takes a reading, as its two halves, with nothing to count it from. */
@@ -167,6 +171,14 @@ export class Series {
 
   private scale(count: number, enabledNs: number, runningNs: number): void {
     this.unseenNs += enabledNs - runningNs;
+    const { turnRate } = this;
+    const tookTurns = runningNs > 0 && runningNs < enabledNs && !this.prescaled;
+    this.turnRate = tookTurns ? count / runningNs : undefined;
+    // A step that is shorter than a turn may be the run's last, with no later count to stand for it.
+    if (runningNs === 0 && turnRate !== undefined && enabledNs <= longestWaitNs) {
+      this.extra += turnRate * enabledNs;
+      return;
+    }
     const unseenNs = this.carriedNs + enabledNs - runningNs;
     if (unseenNs === 0) return;
     const [lackingNs, seenNs] = this.prescaled

@@ -20,8 +20,11 @@ function missingFrom({ counters, events, metrics }: RunHeader): Missing[] {
 function sentence(missing: readonly Missing[], { detail }: Absence): string {
   const alike = missing.filter(([, absent]) => absent.detail === detail);
   const names = [...new Set(alike.map(([name]) => name))];
-  const listed = names.length > 4 ? [...names.slice(0, 3), `${names.length - 3} more`] : names;
-  return `Cannot count ${listed.join(", ")}: ${detail}.`;
+  const listed =
+    names.length > 4
+      ? `${names.slice(0, 3).join(", ")} and ${names.length - 3} more`
+      : names.join(", ");
+  return `Cannot count ${listed}: ${detail}.`;
 }
 
 /** A sentence for each cause of something missing. */

@@ -92,6 +92,20 @@ describe("multiplexing", () => {
     }
   });
 
+  it("estimates a last interval that is shorter than a turn, but not a frozen counter", async () => {
+    const ending = async (lastNs: number) => {
+      const taking = ran(1000, 50 * ms);
+      const samples: Sample[] = [
+        [0, 0],
+        [100 * ms, taking],
+        [100 * ms + lastNs, taking],
+      ];
+      return (await count(samples, task)).total;
+    };
+    expect(await ending(4 * ms)).toMatchObject({ value: 2080, status: "estimated" });
+    expect(await ending(100 * ms)).toMatchObject({ value: 2000, status: "partial" });
+  });
+
   it("carries an interval without a counter into the next that has one", async () => {
     const { total, rows } = await count(
       [
