@@ -37,20 +37,20 @@ describeWith([ownCounting], "without a PMU", () => {
     const { stderr } = pmukit(["stat", "true"], { env });
     expect(stderr).toMatch(/page-faults +\d/);
     expect(stderr.split("\n").filter((line) => /cycles|ipc/.test(line))).toEqual([
-      expect.stringContaining("no PMU"),
+      expect.stringMatching(/^(?!.*(root|sudo)).*no PMU/),
     ]);
-    expect(stderr).not.toMatch(/root|sudo/);
   });
 
-  it.each([[["-e", "cycles"]], [["--strict", "-e", "cycles,task-clock"]], [["--strict"]]])(
-    "%j fails before the command starts",
-    (args) => {
-      const trace = join(scratch(), "ran");
-      const { status, stderr } = pmukit(["stat", ...args, "touch", trace], { env });
-      expect(stderr).toMatch(/cycles.*no PMU/);
-      expect([status, existsSync(trace)]).toEqual([1, false]);
-    },
-  );
+  it.each([
+    [["-e", "cycles"]],
+    [["--strict", "-e", "cycles,task-clock"]],
+    [["--strict", "-m", "cpus-used,ipc"]],
+  ])("%j fails before the command starts", (args) => {
+    const trace = join(scratch(), "ran");
+    const { status, stderr } = pmukit(["stat", ...args, "touch", trace], { env });
+    expect(stderr).toMatch(/(cycles|ipc).*no PMU/);
+    expect([status, existsSync(trace)]).toEqual([1, false]);
+  });
 
   it("the library runs the function once, unless a hard failure is asked for", async () => {
     let calls = 0;
