@@ -12,6 +12,7 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
+import { attempt } from "../errors/attempt.js";
 
 /** Compiled code, in the user's cache folder. Any failure only costs the speed-up. */
 export interface CodeCache {
@@ -78,14 +79,6 @@ function kindOfRun([command, ...args]: readonly string[]): string {
   return hash.toString(16);
 }
 
-function quietly<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
-}
-
 /** Undefined where there is no cache folder, or PMUKIT_NO_CODE_CACHE is set. */
 export function codeCacheFor(bundleHash: string, args: readonly string[]): CodeCache | undefined {
   const { XDG_CACHE_HOME, HOME, PMUKIT_NO_CODE_CACHE } = process.env;
@@ -94,9 +87,9 @@ export function codeCacheFor(bundleHash: string, args: readonly string[]): CodeC
   const folder = `${base}/pmukit/code`;
   const path = `${folder}/${bundleHash}-${process.version}-${process.arch}-${kindOfRun(args)}`;
   return {
-    read: () => quietly(() => readOwn(path)),
+    read: () => attempt(() => readOwn(path)),
     write: (code) =>
-      quietly(() => {
+      attempt(() => {
         if (!makeOwnFolder(folder)) return;
         writeWhole(path, code);
         removeOldest(folder);

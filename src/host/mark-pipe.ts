@@ -1,17 +1,10 @@
 import { closeSync, mkdtempSync, rmdirSync, unlinkSync } from "node:fs";
+import { attempt } from "../errors/attempt.js";
 import { addon, nativeFile } from "./addon.js";
 import type { Child } from "./child.js";
 import type { Variable } from "./inheritance.js";
 
 const strings = (...words: string[]): Uint8Array => Buffer.from(`${words.join("\0")}\0`);
-
-function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
-}
 
 /** The named pipe on which a command writes its marks. native/keeper.h tells how it outlives us. */
 export class MarkPipe {

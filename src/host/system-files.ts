@@ -7,16 +7,9 @@ import {
   readFileSync,
   readSync,
 } from "node:fs";
+import { attempt } from "../errors/attempt.js";
 import { systemCode } from "../errors/file-error.js";
 import type { SystemFiles } from "../model/system-files.js";
-
-function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
-}
 
 function readStart(path: string, bytes: number): string {
   const fd = openSync(path, "r");
