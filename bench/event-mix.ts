@@ -19,4 +19,5 @@ export const groupsPerCpu = Math.max(1, Math.round(1024 / eventMix.length / onli
 export const counterCount = groupsPerCpu * eventMix.length * onlineCpus.length;
 
 /** The argument of `-e`, for perf and pmukit alike. */
-export const eventList = Array(groupsPerCpu).fill(`{${eventMix.join()}}`).join();
+export const eventList = (groups: number): string =>
+  Array(groups).fill(`{${eventMix.join()}}`).join();

@@ -9,24 +9,27 @@ import { memory } from "./sections/memory.js";
 import { page } from "./sections/page.js";
 import { read } from "./sections/read.js";
 import { report } from "./sections/report.js";
-import { sampling } from "./sections/sampling.js";
+import { fastSampling, sampling } from "./sections/sampling.js";
 import { serve } from "./sections/serve.js";
+import { slowdown } from "./sections/slowdown.js";
 import { startUp } from "./sections/start-up.js";
 import { openWorkshop, type Workshop } from "./workshop.js";
 
-const atMost = { perf: 0.3, C: 1.25 };
+const atMost = { perf: 0.25, C: 1.2 };
 
 const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
-  ["1s", (shop) => sampling({ intervalMs: 1000, rounds: 3 }, shop)],
+  ["1s", (shop) => sampling({ intervalMs: 1000, rounds: 5, atMost: { perf: 0.35 } }, shop)],
   ["100ms", (shop) => sampling({ intervalMs: 100, rounds: 5, atMost }, shop)],
   ["10ms", (shop) => sampling({ intervalMs: 10, rounds: 5, atMost }, shop)],
   [
     "1ms",
-    (shop) => sampling({ intervalMs: 1, rounds: 5, atMost: { perf: 0.15 }, punctual: true }, shop),
+    (shop) => sampling({ intervalMs: 1, rounds: 5, atMost: { perf: 0.12 }, punctual: true }, shop),
   ],
+  ["100us", fastSampling],
+  ["slowdown", slowdown],
   ["memory", memory],
   ["read", read],
-  ["stat", (shop) => startUp("stat -- true", 1.8, shop)],
+  ["stat", (shop) => startUp("stat -- true", 1.5, shop)],
   [
     "explain",
     (shop) => startUp("explain --cpu GenuineIntel-6-55-4 -e MEM_LOAD_RETIRED.L3_MISS", 2.5, shop),

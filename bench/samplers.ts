@@ -7,6 +7,10 @@ export interface Job {
   readonly output: string;
   readonly intervalMs: number;
   readonly seconds: number;
+  /** On each CPU. Default: `groupsPerCpu`. */
+  readonly groups?: number;
+  /** What perf and pmukit run meanwhile. Default: a sleep. */
+  readonly workload?: Command;
 }
 
 /** When a sample was taken, and the number of the deadline that it answers. */
@@ -22,9 +26,10 @@ interface Sampler {
 }
 
 /** The arguments that perf and pmukit share. */
-export function samplingArguments({ output, intervalMs, seconds }: Job): string[] {
-  const workload = ["sh", "-c", `echo go; exec sleep ${seconds}`];
-  return ["-o", output, "-a", "-I", `${intervalMs}`, "-e", eventList, "--", ...workload];
+export function samplingArguments(job: Job): string[] {
+  const { output, intervalMs, seconds, groups = groupsPerCpu } = job;
+  const workload = job.workload ?? ["sh", "-c", `echo go; exec sleep ${seconds}`];
+  return ["-o", output, "-a", "-I", `${intervalMs}`, "-e", eventList(groups), "--", ...workload];
 }
 
 function csvRows(path: string): string[][] {
@@ -55,9 +60,9 @@ export const samplers = {
       })),
   },
   C: {
-    command: ({ output, intervalMs, seconds }, { cSampler }) => [
+    command: ({ output, intervalMs, seconds, groups = groupsPerCpu }, { cSampler }) => [
       cSampler,
-      ...[output, groupsPerCpu, intervalMs, seconds, ...onlineCpus].map(String),
+      ...[output, groups, intervalMs, seconds, ...onlineCpus].map(String),
     ],
     samples: (output) =>
       csvRows(output).map(([tick, timeNs]) => ({ tick: Number(tick), timeNs: Number(timeNs) })),

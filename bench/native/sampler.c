@@ -87,7 +87,7 @@ static void prepare(struct worker *worker, int cpu, const char *output) {
 int main(int argc, char **argv) {
   if (argc < 6) errx(2, "usage: sampler OUTPUT GROUPS INTERVAL_MS SECONDS CPU...");
   groups = atoi(argv[2]);
-  interval_ns = atoll(argv[3]) * 1000000;
+  interval_ns = (int64_t)(atof(argv[3]) * 1e6);
   ticks = (int64_t)(atof(argv[4]) * 1e9) / interval_ns + 1;
   int count = argc - 5;
   struct worker *workers = calloc((size_t)count, sizeof *workers);

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { counterCount } from "../event-mix.js";
+import { eventMix, groupsPerCpu, onlineCpus } from "../event-mix.js";
 import { median, runRounds } from "../rounds.js";
 import { figure, type Row, ratioRow } from "../row.js";
 import { type Sample, samplers } from "../samplers.js";
@@ -32,15 +32,24 @@ const leastDelivered = 0.99;
 /** Waking up varies by about this much without any drift. */
 const driftNoiseUs = 100;
 
+const countersIn = (groups: number): number => groups * eventMix.length * onlineCpus.length;
+
+const percent = (share: number): string => `${(share * 100).toFixed(1)}%`;
+
 /** One run of one tool, measured over a window that leaves out its start and its end. */
-async function steadyState(tool: Tool, intervalMs: number, workshop: Workshop): Promise<Steady> {
+async function steadyState(
+  tool: Tool,
+  intervalMs: number,
+  workshop: Workshop,
+  groups = groupsPerCpu,
+): Promise<Steady> {
   // The window opens halfway between two samples, so that neither end cuts one in two.
   const fromMs = (Math.ceil(300 / intervalMs) + 0.5) * intervalMs;
   const output = workshop.newFile(".samples");
-  const job = { output, intervalMs, seconds: (fromMs + windowMs + 200) / 1000 };
+  const job = { output, intervalMs, groups, seconds: (fromMs + windowMs + 200) / 1000 };
   const cpuShare = await watch(samplers[tool].command(job, workshop), async (pid) => {
     const opening = sleep(fromMs);
-    checkCounters(pid, counterCount);
+    checkCounters(pid, countersIn(groups));
     await opening;
     const [cpuNs, timeMs] = [workshop.probe.processCpuNs(pid), performance.now()];
     await sleep(windowMs);
@@ -92,7 +101,7 @@ export async function sampling(which: SamplingCase, workshop: Workshop): Promise
     ...rows,
     {
       measure: `Samples delivered ${at}`,
-      ...columns("delivered", (share) => `${(share * 100).toFixed(1)}%`),
+      ...columns("delivered", percent),
       target: {
         text: `at least ${leastDelivered * 100}% when idle`,
         met: typical("pmukit", "delivered") >= leastDelivered,
@@ -105,6 +114,24 @@ export async function sampling(which: SamplingCase, workshop: Workshop): Promise
         text: `none (within ${driftNoiseUs} us)`,
         met: Math.abs(typical("pmukit", "driftUs")) <= driftNoiseUs,
       },
+    },
+  ];
+}
+
+/** One group a CPU every 100 us. perf takes no part: its `-I` is in whole milliseconds. */
+export async function fastSampling(workshop: Workshop): Promise<Row[]> {
+  const least = 0.97;
+  const rounds = await runRounds(workshop.rounds(5), ["pmukit", "C"], (tool) =>
+    steadyState(tool, 0.1, workshop, 1),
+  );
+  const shares = rounds.map(({ pmukit }) => pmukit.delivered);
+  return [
+    {
+      measure: `Samples of ${countersIn(1)} counters delivered at 100 us`,
+      pmukit: percent(median(shares)),
+      peer: `C: ${percent(median(rounds.map(({ C }) => C.delivered)))}`,
+      result: `${percent(Math.min(...shares))} to ${percent(Math.max(...shares))}`,
+      target: { text: `at least ${least * 100}% when idle`, met: median(shares) >= least },
     },
   ];
 }
