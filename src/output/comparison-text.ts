@@ -1,5 +1,6 @@
 import type { Change, Comparison, Measured, Side } from "../analysis/comparison.js";
 import type { Breach } from "../analysis/limits.js";
+import { listInWords } from "../errors/list-in-words.js";
 import {
   formatCount,
   formatInteger,
@@ -8,7 +9,7 @@ import {
   formatSeconds,
 } from "./numbers.js";
 import { type Cell, type Column, renderTable, type TableRow } from "./table.js";
-import { listInWords, paint, type RenderOptions } from "./text.js";
+import { paint, type RenderOptions } from "./text.js";
 import { placeInWords, statusStyles } from "./wording.js";
 
 const secondsIn = new Map([

@@ -1,3 +1,4 @@
+import { listInWords } from "../errors/list-in-words.js";
 import type {
   ExplainedEvent,
   ExplainedGroup,
@@ -8,7 +9,7 @@ import type {
 import { formatCount, formatInteger } from "./numbers.js";
 import { machineLine, pageWidth, paragraph, section, whyNot, wrap } from "./paragraph.js";
 import { renderTable, type TableRow } from "./table.js";
-import { listInWords, paint, type RenderOptions } from "./text.js";
+import { paint, type RenderOptions } from "./text.js";
 import { writeTable } from "./write-table.js";
 
 /** What the `type` of an event means, where it is the kernel's own and not a PMU's. */

@@ -1,5 +1,6 @@
 import type { Row } from "../analysis/summary.js";
-import { listInWords, paint, type RenderOptions } from "./text.js";
+import { listInWords } from "../errors/list-in-words.js";
+import { paint, type RenderOptions } from "./text.js";
 
 interface Footnote {
   readonly text: string;

@@ -1,8 +1,9 @@
+import { listInWords } from "../errors/list-in-words.js";
+import { append } from "../model/multimap.js";
 import type { Availability, ListedEvent, ListedMetric, Listing } from "../plan/listing.js";
-import { append } from "../plan/pack.js";
 import { formatCount } from "./numbers.js";
 import { machineLine, pageWidth, paragraph, section, whyNot, wrap } from "./paragraph.js";
-import { listInWords, paint, type RenderOptions } from "./text.js";
+import { paint, type RenderOptions } from "./text.js";
 
 /** A name with what is said beside it. */
 interface Item extends Availability {

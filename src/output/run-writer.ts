@@ -1,8 +1,8 @@
+import { listInWords } from "../errors/list-in-words.js";
 import { caveatWording } from "../importers/remarks.js";
 import type { Frame } from "../model/frame.js";
 import type { Run, RunHeader } from "../model/run.js";
 import type { Reading } from "./readings.js";
-import { listInWords } from "./text.js";
 
 /** Writes a run in another tool's format, one frame at a time. */
 export interface RunWriter {

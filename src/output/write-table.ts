@@ -1,7 +1,8 @@
 import { formatCpuList } from "../bits/cpu-list.js";
+import { listInWords } from "../errors/list-in-words.js";
 import type { ExplainedWrite } from "../plan/explanation.js";
 import { renderTable, type TableRow } from "./table.js";
-import { listInWords, type RenderOptions } from "./text.js";
+import type { RenderOptions } from "./text.js";
 
 /** Register writes for people to read. One that is the same on several targets takes one row. */
 export async function writeTable(

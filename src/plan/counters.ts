@@ -1,4 +1,5 @@
 import { formatCpuList } from "../bits/cpu-list.js";
+import { hex } from "../bits/register-value.js";
 import type { Encoding } from "../model/event.js";
 import type { Cpu } from "../model/machine.js";
 import type { PlannedCounter } from "../model/plan.js";
@@ -55,11 +56,10 @@ function soleType({ pmus }: Pool): number | undefined {
 /** Fields that are 0 are left out, to keep a recording's header small. */
 function inHex(encoding: Encoding, type: number | undefined): Record<string, string> {
   const { config, config1, config2, config3, modifiers } = encoding;
-  const hex = (value: bigint | number | boolean): string => `0x${BigInt(value).toString(16)}`;
-  const fields: Record<string, string> = type === undefined ? {} : { type: hex(type) };
+  const fields: Record<string, string> = type === undefined ? {} : { type: hex(BigInt(type)) };
   fields.config = hex(config);
   for (const [field, value] of Object.entries({ config1, config2, config3, ...modifiers })) {
-    if (value) fields[field] = hex(value);
+    if (value) fields[field] = hex(BigInt(value));
   }
   return fields;
 }

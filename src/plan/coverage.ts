@@ -1,8 +1,8 @@
 import type { Constraint } from "../model/event.js";
 import type { Pmu } from "../model/machine.js";
+import { append } from "../model/multimap.js";
 import type { Draft } from "./braces.js";
 import { hardwareConflict } from "./fit.js";
-import { append } from "./pack.js";
 
 /**
  * The share of time that each group can expect, found by playing the kernel's scheduler: pinned

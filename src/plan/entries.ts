@@ -1,3 +1,4 @@
+import { hex } from "../bits/register-value.js";
 import type { Encoding, ResolvedEvent } from "../model/event.js";
 import type { BoundMetric } from "../model/metric.js";
 import type { Absence } from "../model/value.js";
@@ -5,10 +6,6 @@ import type { Availability, EventEntry, MetricEntry } from "./listing.js";
 
 /** Why the kernel would not count an encoding; undefined if it would, or was not asked. */
 export type Probe = (encoding: Encoding) => Absence | undefined;
-
-export function hex(value: bigint): string {
-  return `0x${value.toString(16)}`;
-}
 
 function availability(absent: Absence | undefined): Availability {
   return { available: absent === undefined, ...absent };

@@ -1,10 +1,11 @@
+import { hex } from "../bits/register-value.js";
 import { findProcessor } from "../hardware/processors.js";
 import type { Encoding, ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
 import type { Plan } from "../model/plan.js";
 import type { Request } from "../model/request.js";
 import type { Absence } from "../model/value.js";
-import { eventEntry, hex, metricEntry, type Probe } from "./entries.js";
+import { eventEntry, metricEntry, type Probe } from "./entries.js";
 import type { ExplainedEvent, Explanation, Privilege } from "./explanation.js";
 import { fieldsOf, flagsOf, needsOf } from "./fields.js";
 import type { MachineLabel } from "./listing.js";

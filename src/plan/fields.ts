@@ -1,9 +1,9 @@
 import { type BitField, extract } from "../bits/bit-field.js";
 import { formatCpuList } from "../bits/cpu-list.js";
+import { hex } from "../bits/register-value.js";
 import { configWords, type Format, formatsOf } from "../events/pmu-format.js";
 import type { Encoding } from "../model/event.js";
 import type { Pmu } from "../model/machine.js";
-import { hex } from "./entries.js";
 import type { EventField } from "./explanation.js";
 
 /** Intel's drivers lay three terms over `config1`; the extra register tells which one is meant. */

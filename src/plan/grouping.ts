@@ -1,9 +1,10 @@
 import type { Encoding, ResolvedEvent } from "../model/event.js";
+import { append } from "../model/multimap.js";
 import type { EventGroup, RequestedMetric } from "../model/request.js";
 import type { Absence } from "../model/value.js";
 import { conflictIn, type Draft, draftsOfBraces, refusalOf } from "./braces.js";
 import { conflictOf } from "./fit.js";
-import { append, pack } from "./pack.js";
+import { pack } from "./pack.js";
 import type { Pool } from "./pool.js";
 import type { Supply, Want } from "./want.js";
 

@@ -1,3 +1,5 @@
+import { append } from "../model/multimap.js";
+
 /** What the packer needs to know about its items. */
 export interface Rules<Item> {
   /** Whether these can share a bin. Any part of a set that fits must fit too. */
@@ -115,11 +117,4 @@ function holdersOf<Item>(bins: readonly Set<Item>[]): Map<Item, Set<Item>[]> {
   const holders = new Map<Item, Set<Item>[]>();
   for (const bin of bins) for (const item of bin) append(holders, item, bin);
   return holders;
-}
-
-/** Adds a value to the list that a map holds for a key. */
-export function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
-  const list = lists.get(key);
-  if (list) list.push(value);
-  else lists.set(key, [value]);
 }

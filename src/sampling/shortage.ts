@@ -1,3 +1,4 @@
+import { listInWords } from "../errors/list-in-words.js";
 import { PmuError } from "../errors/pmu-error.js";
 import type { RunHeader } from "../model/run.js";
 import type { Absence } from "../model/value.js";
@@ -20,11 +21,7 @@ function missingFrom({ counters, events, metrics }: RunHeader): Missing[] {
 function sentence(missing: readonly Missing[], { detail }: Absence): string {
   const alike = missing.filter(([, absent]) => absent.detail === detail);
   const names = [...new Set(alike.map(([name]) => name))];
-  const listed =
-    names.length > 4
-      ? `${names.slice(0, 3).join(", ")} and ${names.length - 3} more`
-      : names.join(", ");
-  return `Cannot count ${listed}: ${detail}.`;
+  return `Cannot count ${listInWords(names, 3)}: ${detail}.`;
 }
 
 /** A sentence for each cause of something missing. */

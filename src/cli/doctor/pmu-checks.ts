@@ -1,8 +1,9 @@
 // Whether there are hardware counters, whether they tell the truth, and who else holds them.
+
+import { listInWords } from "../../errors/list-in-words.js";
 import type { PerfAttr } from "../../host/host.js";
 import { currentCpu, otherPerfUsers } from "../../host/processes.js";
 import { formatInteger } from "../../output/numbers.js";
-import { listInWords } from "../../output/text.js";
 import { humblestEvent } from "../../sources/perf/refusal.js";
 import type { Finding } from "./finding.js";
 import { type Patient, type Trial, trial } from "./trial.js";

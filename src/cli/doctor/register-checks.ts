@@ -1,7 +1,8 @@
 // Whether registers are within reach, for sensors and direct access. None of this writes one.
+
+import { listInWords } from "../../errors/list-in-words.js";
 import { PmuError } from "../../errors/pmu-error.js";
 import type { AccessFailure, Register } from "../../host/host.js";
-import { listInWords } from "../../output/text.js";
 import type { System } from "../../sampling/system.js";
 import { adviceOn, lockdownFile, writeBan } from "../../sources/direct/access-error.js";
 import { type Leftover, leftovers } from "../../sources/direct/leftovers.js";

@@ -1,8 +1,8 @@
 import type { Row, Summary } from "../../analysis/summary.js";
+import { listInWords } from "../../errors/list-in-words.js";
 import type { Level } from "../../model/place.js";
 import type { RunHeader } from "../../model/run.js";
 import { formatCount, formatPercent, formatSeconds } from "../numbers.js";
-import { listInWords } from "../text.js";
 import { nextSheet, type Sheet } from "./board.js";
 import { type Canvas, drawLine, type Piece } from "./canvas.js";
 import { statusSigns } from "./cells.js";
