@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { Script } from "node:vm";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Metafile } from "esbuild";
 import { linkChunks } from "./link-chunks.js";
 
 export const forNode = {
@@ -11,9 +12,27 @@ export const forNode = {
   logOverride: { "empty-import-meta": "error" },
 } as const satisfies BuildOptions;
 
-/** The command as one plain script: Node's ES module loader would double our start-up time. */
-async function commandScript(): Promise<string> {
-  const { outputFiles } = await build({
+/** These and what they import make up the first script: all that a plain `stat` loads. */
+const quickToStart = ["src/cli/main.ts", "src/cli/commands/stat.ts", "src/output/table-format.ts"];
+
+function chunksNeededBy(entryPoints: readonly string[], { outputs }: Metafile): Set<string> {
+  const chunkOf = (source: string): string => {
+    const found = Object.keys(outputs).find((path) => outputs[path]?.entryPoint === source);
+    if (found === undefined) throw new Error(`No chunk starts at ${source}.`);
+    return found;
+  };
+  const needed = new Set(entryPoints.map(chunkOf));
+  for (const chunk of needed) {
+    for (const { path, kind, external } of outputs[chunk]?.imports ?? []) {
+      if (kind === "import-statement" && !external) needed.add(path);
+    }
+  }
+  return new Set([...needed].map((path) => resolve(path)));
+}
+
+/** The command as plain scripts: Node's ES module loader would double our start-up time. */
+async function commandScripts(): Promise<Record<string, string>> {
+  const { outputFiles, metafile } = await build({
     ...forNode,
     entryPoints: ["src/cli/main.ts"],
     bundle: true,
@@ -23,21 +42,27 @@ async function commandScript(): Promise<string> {
     packages: "external",
     define: { "import.meta.dirname": "__dirname" },
     minify: true,
+    metafile: true,
     write: false,
   });
-  return linkChunks(outputFiles, "main.js");
+  const needed = chunksNeededBy(quickToStart, metafile);
+  const first = outputFiles.filter(({ path }) => needed.has(path));
+  const rest = outputFiles.filter(({ path }) => !needed.has(path));
+  return linkChunks({ first, rest }, "main.js");
 }
 
+const inAscii = (script: string): string =>
+  script.replace(/[^\0-\x7f]/g, (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 export async function buildCommand(): Promise<void> {
-  // A script from the code cache cannot import by itself; src/cli/start.ts lends it a function.
-  const body = await commandScript();
-  const bundle = `(function (require, __dirname, importPackage) {"use strict";\n${body}})`;
-  const ascii = bundle.replace(
-    /[^\0-\x7f]/g,
-    (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-  // A form of import that the linker does not know is a syntax error here, not for a user.
-  new Script(ascii);
+  mkdirSync("dist/cli", { recursive: true });
+  const hash = createHash("sha256");
+  for (const [name, script] of Object.entries(await commandScripts())) {
+    // A form of import that the linker does not know is a syntax error here, not for a user.
+    new Script(script);
+    hash.update(script);
+    writeFileSync(`dist/cli/${name}.js`, inAscii(script));
+  }
   await build({
     ...forNode,
     entryPoints: ["src/cli/start.ts"],
@@ -45,7 +70,6 @@ export async function buildCommand(): Promise<void> {
     format: "cjs",
     outfile: "dist/cli/pmukit.cjs",
     banner: { js: "#!/usr/bin/env node" },
-    define: { bundleHash: `"${createHash("sha256").update(ascii).digest("hex").slice(0, 16)}"` },
+    define: { bundleHash: `"${hash.digest("hex").slice(0, 16)}"` },
   });
-  writeFileSync("dist/cli/bundle.js", ascii);
 }

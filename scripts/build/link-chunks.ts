@@ -30,24 +30,43 @@ function asFunction({ text }: Chunk): string {
   return `function(){${head}${body.replace(exportList, exported).replace(dynamicImport, lazily)}}`;
 }
 
-/**
- * Joins ES modules into one script in which each is a function, so that V8 spends nothing on those
- * that a run does not load. esbuild's own CommonJS output either puts every function in one scope or
- * wraps every export in a getter, and each costs a tenth of our start-up time. Exports are copied,
- * which is right as long as none is reassigned and no import is circular.
- */
-export function linkChunks(chunks: readonly Chunk[], entry: string): string {
+function chunkSwitch(chunks: readonly Chunk[]): string {
   const cases = chunks.map(
     (chunk) => `case "${basename(chunk.path)}": return ${asFunction(chunk)};`,
   );
-  return `
-function chunkNamed(name) { switch (name) {\n${cases.join("\n")}\n} }
+  return `function (name) { switch (name) {\n${cases.join("\n")}\n} }`;
+}
+
+/**
+ * Joins ES modules into scripts in which each is a function, so that V8 spends nothing on those
+ * that a run does not load. esbuild's own CommonJS output either puts every function in one scope or
+ * wraps every export in a getter, and each costs a tenth of our start-up time. Exports are copied,
+ * which is right as long as none is reassigned and no import is circular.
+ *
+ * Even reading a script takes time, so the `rest` is read only when `first` lacks a chunk.
+ */
+export function linkChunks(
+  { first, rest }: Record<"first" | "rest", readonly Chunk[]>,
+  entry: string,
+): Record<"first" | "rest", string> {
+  const given = "require, __dirname, importPackage";
+  return {
+    first: `(function (${given}, loadScript) {"use strict";
+const inFirst = ${chunkSwitch(first)};
+let inRest;
 const loadedChunks = new Map();
+function chunkNamed(name) {
+  return inFirst(name) ?? (inRest ??= loadScript("rest")(${given}, loadChunk, importChunk))(name);
+}
 function loadChunk(name) {
   if (!loadedChunks.has(name)) loadedChunks.set(name, chunkNamed(name)());
   return loadedChunks.get(name);
 }
 const importChunk = async (name) => loadChunk(name);
 loadChunk("${entry}");
-`;
+})`,
+    rest: `(function (${given}, loadChunk, importChunk) {"use strict";
+return ${chunkSwitch(rest)};
+})`,
+  };
 }

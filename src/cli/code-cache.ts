@@ -20,8 +20,8 @@ export interface CodeCache {
   write(code: Uint8Array): void;
 }
 
-/** Each is about half a megabyte. */
-const mostFiles = 24;
+/** A kind of run has one or two, of under half a megabyte each. */
+const mostFiles = 40;
 
 /** It is run as it is, so nobody else may have been able to write it: think of `sudo -E`. */
 function isOursAlone({ uid, mode }: Stats): boolean {
@@ -80,12 +80,12 @@ function kindOfRun([command, ...args]: readonly string[]): string {
 }
 
 /** Undefined where there is no cache folder, or PMUKIT_NO_CODE_CACHE is set. */
-export function codeCacheFor(bundleHash: string, args: readonly string[]): CodeCache | undefined {
+export function codeCacheFor(scriptId: string, args: readonly string[]): CodeCache | undefined {
   const { XDG_CACHE_HOME, HOME, PMUKIT_NO_CODE_CACHE } = process.env;
   const base = XDG_CACHE_HOME || (HOME && `${HOME}/.cache`);
   if (PMUKIT_NO_CODE_CACHE || !base?.startsWith("/")) return undefined;
   const folder = `${base}/pmukit/code`;
-  const path = `${folder}/${bundleHash}-${process.version}-${process.arch}-${kindOfRun(args)}`;
+  const path = `${folder}/${scriptId}-${process.version}-${process.arch}-${kindOfRun(args)}`;
   return {
     read: () => attempt(() => readOwn(path)),
     write: (code) =>

@@ -1,23 +1,10 @@
-import { parseArgs } from "node:util";
 import { didYouMean } from "../errors/nearest.js";
 import { badInput } from "../errors/pmu-error.js";
 import type { Command, Invocation } from "./command.js";
 import { type Flag, type FlagName, flags } from "./flags.js";
+import { splitArguments } from "./split-arguments.js";
 
-type Token = NonNullable<ReturnType<typeof parseArgs>["tokens"]>[number];
 type Given = Record<string, string | string[] | true>;
-
-/** Node's own parser does the splitting: a CLI library would add half again to our start-up time. */
-function tokenize(command: Command, args: readonly string[]): Token[] {
-  const options: Record<string, { type: "string" | "boolean"; short?: string }> = {
-    help: { type: "boolean", short: "h" },
-  };
-  for (const name of command.flags) {
-    const { value, short }: Flag = flags[name];
-    options[name] = { type: value ? "string" : "boolean", ...(short && { short }) };
-  }
-  return parseArgs({ args: [...args], options, strict: false, tokens: true }).tokens;
-}
 
 function take(given: Given, name: FlagName, typed: string, value: string | undefined): void {
   const flag: Flag = flags[name];
@@ -44,17 +31,19 @@ export function parseArguments(
   const given: Given = {};
   const operands: string[] = [];
   let dashesAt: number | undefined;
+  const known = new Map<string, Flag>(command.flags.map((flag) => [flag, flags[flag]]));
+  known.set("help", { short: "h", help: "Show this" });
   const seeHelp = `See \`pmukit ${name} --help\`.`;
-  for (const token of tokenize(command, args)) {
+  for (const token of splitArguments(args, known)) {
     if (token.kind === "option") {
       if (token.name === "help") return "help";
-      const known = command.flags.find((flag) => flag === token.name);
-      if (!known) {
-        const longNames = command.flags.map((flag) => `--${flag}`);
+      const flag = command.flags.find((candidate) => candidate === token.name);
+      if (!flag) {
+        const longNames = command.flags.map((candidate) => `--${candidate}`);
         const remedy = didYouMean(token.rawName, longNames, seeHelp);
         throw badInput(`\`pmukit ${name}\` has no flag ${token.rawName}.`, remedy);
       }
-      take(given, known, token.rawName, token.value);
+      take(given, flag, token.rawName, token.value);
     } else if (command.runsCommand) {
       operands.push(...args.slice(token.index + (token.kind === "positional" ? 0 : 1)));
       break;
