@@ -67,15 +67,21 @@ export async function prepareJob(
   return { ...prepared, options: { ...schedule, launch, marks, signal, strict } };
 }
 
+/** Counters, and perhaps a command that they watch. */
+interface Measurement {
+  readonly commandStarted: boolean;
+  exitStatus(): Promise<number | undefined>;
+  close(): void;
+}
+
 /**
- * Opens a session, has `use` run it, and gives the status to exit with. Once the command has
- * started it is always waited for, and its own failure counts for more than ours.
+ * Has `use` run a measurement, and gives the status to exit with. Once the command has started it
+ * is always waited for, and its own failure counts for more than ours.
  */
-export async function runSession(
-  { system, plan, options }: Job,
-  use: (session: Session) => Promise<void>,
+export async function seeThrough<Open extends Measurement>(
+  session: Open,
+  use: (session: Open) => Promise<void>,
 ): Promise<number> {
-  const session = new Session(system, plan, options);
   let failed = false;
   try {
     await use(session);
@@ -87,6 +93,13 @@ export async function runSession(
     session.close();
   }
   return (await session.exitStatus()) || (failed ? failedAfterwards : 0);
+}
+
+export async function runSession(
+  { system, plan, options }: Job,
+  use: (session: Session) => Promise<void>,
+): Promise<number> {
+  return seeThrough(new Session(system, plan, options), use);
 }
 
 /** Said at the start: nobody should learn after a long run that it lacks what they wanted. */

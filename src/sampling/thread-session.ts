@@ -13,13 +13,13 @@ export class ThreadSession {
   readonly threads: ThreadSet;
   readonly timeline: Timeline;
   readonly header: RunHeader;
-  readonly exited: Promise<number>;
   readonly #child: Child;
+  readonly #exited: Promise<number>;
   #state: "waiting" | "running" | "ended" = "waiting";
 
   constructor(system: System, plan: Plan, launch: Launch) {
     this.#child = spawnChild(launch);
-    this.exited = this.#child.exited.finally(() => {
+    this.#exited = this.#child.exited.finally(() => {
       this.#state = "ended";
     });
     this.timeline = startTimeline(system);
@@ -35,8 +35,13 @@ export class ThreadSession {
     }
   }
 
-  get started(): boolean {
+  get commandStarted(): boolean {
     return this.#state !== "waiting";
+  }
+
+  /** Waits for the command, and gives its status as a shell reports it. */
+  exitStatus(): Promise<number> {
+    return this.#exited;
   }
 
   start(): void {
