@@ -1,3 +1,6 @@
+// `Disposable` is in no stable library yet, and a user's project need not have @types/node.
+/// <reference lib="esnext.disposable" preserve="true" />
+
 /** A simulated machine whose clock stands still until it is moved. See `pmukit/testing`. */
 export interface SimulatedMachine extends Disposable {
   readonly name: string;

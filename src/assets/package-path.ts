@@ -1,13 +1,27 @@
 // The standalone executable has host/embedded-files.ts in its place, with the same exports.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { PmuError } from "../errors/pmu-error.js";
 
-/**
- * The path of a file that ships in the package, such as `catalog/index.txt`. This module and every
- * bundle made from it lie two folders below the package's root.
- */
+let root: string | undefined;
+
+/** This module, and every bundle that we make from it, lie two folders below the package's root. */
+function findRoot(): string {
+  // In another program's CommonJS bundle, import.meta is empty.
+  const folder = import.meta.dirname && join(import.meta.dirname, "../..");
+  if (folder && ["prebuilds", "catalog"].some((name) => existsSync(join(folder, name)))) {
+    return folder;
+  }
+  throw new PmuError("unsupported", {
+    message: "pmukit cannot find its own files, as happens when it is bundled into a program.",
+    remedy: "Leave it out of the bundle (esbuild: --external:pmukit), and install it beside that.",
+  });
+}
+
+/** The path of a file that ships in the package, such as `catalog/index.txt`. */
 export function packagePath(relative: string): string {
-  return join(import.meta.dirname, "../..", relative);
+  root ??= findRoot();
+  return join(root, relative);
 }
 
 /** The text of a file that ships in the package. */

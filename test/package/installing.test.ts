@@ -79,6 +79,25 @@ describeWith([registry, checkout, program("git")], "outside the checkout", () =>
       expect(seen.testingExports).toBeGreaterThan(0);
     });
 
+    it("has types that need neither Node's nor the newest library", () => {
+      writeFileSync(join(project, "bare.mts"), 'export * from "pmukit";');
+      const options = ["--noEmit", "--module", "nodenext", "--target", "es2022", "bare.mts"];
+      expect(tool(devTool("tsc"), options, { cwd: project })).toBe("");
+    });
+
+    it.each(["esm", "cjs"])("says what to do when it is put in a bundle of %s", (format) => {
+      const source = `import { measure } from "pmukit";
+        measure(() => 0, { simulate: "demo" }).then(() => "ran", (e) => e.remedy).then(console.log);`;
+      const bundled = (...flags: string[]) => {
+        const out = join(project, `a/b/c/out.${format === "esm" ? "mjs" : "cjs"}`);
+        const options = ["--bundle", "--platform=node", `--format=${format}`, `--outfile=${out}`];
+        tool(devTool("esbuild"), [...options, ...flags], { cwd: project, input: source });
+        return tool(process.execPath, [out]);
+      };
+      expect(bundled()).toContain("--external:pmukit");
+      if (format === "esm") expect(bundled("--external:pmukit")).toBe("ran\n");
+    });
+
     it("passes publint", () => {
       expect(tool(devTool("publint"), ["run", "--strict", tarball])).toContain("All good");
     });
