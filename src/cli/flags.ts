@@ -38,7 +38,7 @@ export const flags = {
   repeat: { short: "r", value: "N", help: "Run N times, and show the mean and spread" },
   per: {
     value: "LEVEL",
-    help: "Split by cpu, core, kind, socket, node, unit, thread, cgroup, region, host or rank",
+    help: "Split by a level, such as cpu, core, socket, node, channel or cgroup",
   },
 
   from: { value: "TIME", help: "Start this long after the first sample" },

@@ -15,10 +15,12 @@ function examples(list: Command["examples"]): string {
 export function overviewHelp(): string {
   return [
     "pmukit counts, records and explains a Linux machine's performance counters.\n",
-    "Usage: pmukit COMMAND [flags]\n",
+    "Usage: pmukit COMMAND [flags]\n       pmukit --version\n",
     `Commands:\n${columns(commands.map(({ name, summary }) => [name, summary]))}`,
     examples([
+      ["pmukit doctor", "See what can be counted here"],
       ["pmukit stat -- make", "Count what a command does"],
+      ["pmukit top --simulate demo", "Try it on a simulated server"],
       ["pmukit stat --help", "Learn about one command"],
     ]),
   ].join("\n");

@@ -116,7 +116,8 @@ class Finder {
   }
 
   private eventAdvice(name: string): string | undefined {
-    return new Binding(this.context).find(name)?.encodings.length
+    const event = new Binding(this.context).find(name);
+    return event?.encodings.length || event?.absent?.reason === "no-pmu"
       ? `It is an event: use -e ${name}.`
       : undefined;
   }

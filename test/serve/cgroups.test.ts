@@ -102,6 +102,15 @@ it("keeps to its limit, says so once, and fills a place that comes free", async 
   ]);
 });
 
+it("says once that no cgroup matches, and goes on looking", async () => {
+  const system = withCgroups("elsewhere/a");
+  const { when, log } = await exporterOn(system, given);
+  await when((page) => total(page, "pmukit_watched_cgroups") === 0);
+  system.create("jobs/a");
+  await when(showing(1));
+  expect(log.filter((line) => line.startsWith("No cgroup matches"))).toHaveLength(1);
+});
+
 it("says why one cgroup cannot be counted, and counts the others", async () => {
   const { after, log } = await exporterOn(withCgroups("jobs/forbidden", "jobs/open"), given);
   const page = await after(30);

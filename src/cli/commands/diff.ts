@@ -26,7 +26,8 @@ export const command: Command = {
   about:
     "A and B are recordings, or totals saved by `stat --json`. With `stat -r` the change comes with\n" +
     "its noise. The exit status is 1 if a limit is passed, or if its value cannot be compared.\n" +
-    "The flags from -e on choose from recordings; saved totals are taken as they are.",
+    "The flags from -e on choose from recordings; saved totals are taken as they are. To compare\n" +
+    "two jobs, save each one's totals with `pmukit report FOLDER --json -o FILE`.",
   flags: ["fail-above", "fail-below", "json", ...inputFlags],
   examples: [
     ["pmukit diff before.pmk after.pmk --per region", "What changed, region by region"],

@@ -16,7 +16,8 @@ export const command: Command = {
   flags: [...measuringFlags, "output", "overwrite"],
   examples: [
     ["pmukit record -o run.pmk -- ./app", "Record a command; then `pmukit report run.pmk`"],
-    ["pmukit record -a -m summary,memory -I 100ms --duration 1m", "A minute of the whole machine"],
+    ["pmukit record -a -m summary,topdown,memory -I 100ms -- ./app", "Is it bound by memory?"],
+    ["pmukit record -a -m node --duration 1h", "An hour of the whole machine"],
     ["srun pmukit record -o 'run/%h-%r.pmk' -- ./app", "Every rank; then `pmukit report run`"],
   ],
 
@@ -33,7 +34,7 @@ export const command: Command = {
       if (isEndless(job) && stderr.terminal) warn(`Recording to ${file.path} until Ctrl-C.`);
       await recordSession(session, file);
       if (flags.output === undefined || stderr.terminal) {
-        warn(`Wrote ${file.path}. Read it with \`pmukit report\`.`);
+        warn(`Wrote ${file.path}. Read it with \`pmukit report ${file.path}\`.`);
       }
     });
   },

@@ -22,8 +22,15 @@ function wholeNumber(text: string, flag: string, least: number, most: number): n
 
 function intervalOption({ interval = "1s" }: FlagValues): number {
   const intervalNs = parseDuration(interval, "-I", "ms");
-  if (intervalNs >= 10e6) return intervalNs;
-  throw badInput("-I: an exporter samples every 10ms at most.", "For finer detail, use `record`.");
+  // Those who come from Prometheus think in seconds.
+  const doubt =
+    /^\d{1,2}$/.test(interval) && `A bare number is milliseconds; for seconds, write ${interval}s.`;
+  if (intervalNs < 10e6) {
+    const remedy = doubt || "For finer detail, use `record`.";
+    throw badInput("-I: an exporter samples every 10ms at most.", remedy);
+  }
+  if (doubt) warn(`Sampling every ${interval} ms. ${doubt}`);
+  return intervalNs;
 }
 
 /** Cgroups are always told apart, so that level asks for nothing more. */

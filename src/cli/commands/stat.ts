@@ -42,6 +42,8 @@ async function openOutput(flags: FlagValues, header: RunHeader, layout?: Layout)
   const standard = header.command && output !== "-" ? stderr : stdout;
   const sink = output === undefined || output === "-" ? standard : fileSink(output, overwrite);
   const name = flags.json ? "json" : flags.csv ? "csv" : "table";
+  const ending = /\.(json|csv)$/i.exec(output ?? "")?.[1]?.toLowerCase();
+  if (ending && name === "table") warn(`${output} gets a table. Its name suggests --${ending}.`);
   const colour = name === "table" && sink.colour;
   return { sink, format: await openFormat(name, header, { colour }) };
 }
@@ -119,11 +121,20 @@ export const command: Command = {
   runsCommand: true,
   about:
     "It watches the command with all its children or, without one, the whole machine. Results go\n" +
-    "to standard error while a command owns standard output, and the exit status is the command's.",
+    "to standard error while a command owns standard output, and the exit status is the command's.\n" +
+    "Flags after the command's name are the command's own.\n\n" +
+    "Sets for -m: summary (the default), topdown, cache, flops, numa, stalls; and with -a or -C,\n" +
+    "memory, power, io and node. `pmukit list` shows their metrics, and the events.\n\n" +
+    "For perf stat's -d use -m summary,cache; for -M, -m; for --topdown, -m topdown; for -x, --csv;\n" +
+    "for -j, --json; for -A, --per cpu; for --per-socket, --per socket; for --timeout, --duration.",
   flags: [...measuringFlags, "repeat", "per", "json", "csv", "output", "overwrite"],
   examples: [
     ["pmukit stat -- make -j8", "A summary of what a command does"],
     ["pmukit stat -r 10 -e page-faults,instructions:u -- ./app", "Mean and spread of ten runs"],
+    [
+      "pmukit stat --per thread -- ./app",
+      "Each thread; --per region splits by the command's marks",
+    ],
     ["pmukit stat -a -m memory --per socket -I 1s", "Memory traffic every second, until Ctrl-C"],
   ],
 

@@ -21,6 +21,10 @@ const openingMs = 500;
 /** A cgroup that cannot be counted is left alone for this long, so as not to hold up the rest. */
 const retryMs = 60_000;
 
+const noMatch =
+  "No cgroup matches -G now; any that does later will be watched. " +
+  "A pattern is a whole path, such as system.slice/nginx.service or **/nginx.service.";
+
 const keyOf = ({ id, path }: Cgroup): string => `${id} ${path}`;
 
 /**
@@ -80,6 +84,7 @@ export class CgroupFollower {
       if (!this.#watched.has(key) && !this.#retryAtMs.has(key)) this.#admit(key, cgroup);
     }
     if (found.size > limit.count) say(limit.complaint);
+    if (found.size === 0) say(noMatch);
     this.unwatched = found.size - this.#watched.size;
 
     if (this.#sampling && this.#watched.size > before) await this.#stopSampling();
