@@ -64,8 +64,9 @@ static uint8_t *lane_take(struct lane *lane, const struct piece *sample, uint8_t
 static void writer_append(struct writer *writer, const struct piece *sample) {
   struct sampler *sampler = writer->sampler;
   const uint64_t key = sample->tick / sampler->config.key_ticks;
-  const bool is_key = writer->samples == 0 || key > writer->key;
-  if (is_key) writer->key = key;
+  /* A sample without a tick is absolute anyway. As a key it saves a damaged file's last reading. */
+  const bool is_key = writer->samples == 0 || key > writer->key || sample->tick == 0;
+  if (key > writer->key) writer->key = key;
   if (is_key || writer->chunk_bytes + sampler->max_sample_bytes > sampler->chunk_capacity) {
     writer_flush(writer);
   }

@@ -77,11 +77,21 @@ function deflate(payload: Uint8Array): Buffer {
 /** A whole chunk. Its payload is deflated if that makes it smaller. */
 export function encodeChunk(label: ChunkLabel, payload: Uint8Array): Buffer {
   const packed = deflate(payload);
-  const stored = packed.length < payload.length ? packed : payload;
+  const deflated = packed.length < payload.length;
+  return frameChunk(label, deflated ? packed : payload, deflated);
+}
+
+/** A chunk with the payload of another, and so with its checksum. */
+export function copyChunk(label: ChunkLabel, chunk: Buffer): Buffer {
+  return frameChunk(label, chunk.subarray(headBytes), decodeHead(chunk).deflated);
+}
+
+/** A whole chunk around a payload that is stored as given. */
+export function frameChunk(label: ChunkLabel, stored: Uint8Array, deflated = false): Buffer {
   const head = Buffer.alloc(headBytes);
   head.writeUInt32LE(marker, 0);
   head.write(label.type, at.type, 1, "latin1");
-  head.writeUInt8((stored === packed ? flag.deflated : 0) | (label.key ? flag.key : 0), at.flags);
+  head.writeUInt8((deflated ? flag.deflated : 0) | (label.key ? flag.key : 0), at.flags);
   head.writeUInt16LE((label.layoutNumber ?? 0) % 2 ** 16, at.layout);
   head.writeUInt32LE(stored.length, at.length);
   head.writeUInt32LE(zlib().crc32(stored), at.crc);

@@ -1,9 +1,12 @@
 import type { Frame } from "../model/frame.js";
-import type { Ending, RunEntry, RunHeader, Window } from "../model/run.js";
+import type { Ending, RunEntry, Window } from "../model/run.js";
 import type { Chunk, ChunkFile } from "./chunk-file.js";
+import { isForeign, Layouts } from "./layouts.js";
 import { decodeMarks } from "./mark-chunk.js";
-import { SampleDecoder } from "./sample-decoder.js";
+import type { Opening } from "./opening.js";
 import type { JsonChunks } from "./schema.js";
+import { soundChunks } from "./sound-chunks.js";
+import { isStrayKey } from "./stray-key.js";
 import { MalformedSamples } from "./varint.js";
 
 /**
@@ -16,10 +19,10 @@ export class EntryReader {
   share = 0;
   private readonly file: ChunkFile;
   private readonly json: JsonChunks;
-  private readonly header: RunHeader;
+  private readonly opening: Opening;
+  private readonly layouts: Layouts;
   private readonly window: Window;
 
-  private layout: { readonly number: number; readonly decoder: SampleDecoder } | undefined;
   /** The sample that the decoder can go on with. Undefined: it needs a key chunk. */
   private nextSample: number | undefined;
   private lastSample = -1;
@@ -29,47 +32,58 @@ export class EntryReader {
   private damagedFrom: number | undefined;
   private ending: Ending | undefined;
 
-  constructor(file: ChunkFile, json: JsonChunks, header: RunHeader, window: Window) {
+  constructor(file: ChunkFile, json: JsonChunks, opening: Opening, window: Window) {
     this.file = file;
     this.json = json;
-    this.header = header;
+    this.opening = opening;
+    this.layouts = new Layouts(file, json, opening);
     this.window = window;
   }
 
-  async *entries(start: number): AsyncIterable<RunEntry> {
+  async *entries(): AsyncIterable<RunEntry> {
     let sought = this.window.fromNs === undefined && this.window.fromSample === undefined;
-    for (let offset = start; offset < this.file.size; ) {
+    for (let offset = this.opening.start; offset < this.file.size; ) {
       const chunk = await this.file.chunkAt(offset);
-      if (chunk === "torn") break;
-      if (chunk === "unsound") {
-        this.lose(offset);
-        offset = await this.file.nextHead(offset);
+      if (typeof chunk === "string") {
+        const next = await this.file.nextHead(offset);
+        if (chunk === "unsound" || next < this.file.size || this.ending) this.lose(offset);
+        offset = next;
         continue;
+      }
+      if (isForeign(chunk, this.opening)) {
+        this.lose(offset);
+        break;
       }
       this.share = offset / this.file.size;
       offset = chunk.end;
-      if (this.ending) {
-        if ("HLSME".includes(chunk.type)) this.lose(chunk.offset);
-      } else if (chunk.type === "M") yield* await this.readMarks(chunk);
-      else if (chunk.type === "L") await this.readLayout(chunk);
-      else if (chunk.type === "E") yield* await this.readEnding(chunk);
-      else if (chunk.type === "S" && !this.pastWindow) {
-        for (const entry of this.samples(chunk, await this.file.payload(chunk))) yield entry;
-        if (!sought && this.originNs !== undefined) {
-          sought = true;
-          const { key, marked } = await this.seek(offset);
-          if (marked) yield* this.marksBetween(offset, key);
-          offset = key;
-        }
+      for (const entry of await this.read(chunk)) yield entry;
+      if (!sought && this.originNs !== undefined) {
+        sought = true;
+        const { key, marked } = await this.seek(offset);
+        if (marked) yield* this.marksBetween(offset, key);
+        offset = key;
       }
     }
     yield* this.recover(this.file.size);
     if (this.ending) yield { type: "end", ending: this.ending };
   }
 
-  private lose(offset: number): void {
+  private read(chunk: Chunk): Promise<Iterable<RunEntry>> | RunEntry[] {
+    const { type } = chunk;
+    if (!"HLSMEhlP".includes(type)) return [];
+    // The only header that belongs here lies before where a sound file is read from.
+    if (this.ending || type === "H") return this.lose(chunk.offset);
+    if (type === "E") return this.readEnding(chunk);
+    if (this.pastWindow) return [];
+    if (type === "S") return this.readSamples(chunk);
+    if (type === "M") return this.readMarks(chunk);
+    return type === "L" ? this.readLayout(chunk) : this.check(chunk);
+  }
+
+  /** The decoder is left as it is: the numbers of the next samples tell whether any are missing. */
+  private lose(offset: number): RunEntry[] {
     this.damagedFrom ??= offset;
-    this.nextSample = undefined;
+    return [];
   }
 
   /** Ends the stretch that is being lost, if there is one. */
@@ -79,53 +93,68 @@ export class EntryReader {
     return offset === undefined ? [] : [{ type: "damage", offset, bytes: end - offset }];
   }
 
-  private async readLayout(chunk: Chunk): Promise<void> {
-    if (this.pastWindow) return;
-    const payload = await this.file.payload(chunk);
-    const decoder = payload && new SampleDecoder(this.json.layout(payload, this.header));
-    this.layout = decoder && { number: chunk.layoutNumber, decoder };
-    this.nextSample = undefined;
-    if (!payload) this.lose(chunk.offset);
+  /** Nothing needs these chunks now, but a file that is going bad should be known for it. */
+  private async check(chunk: Chunk): Promise<RunEntry[]> {
+    return (await this.file.payload(chunk)) ? this.recover(chunk.offset) : this.lose(chunk.offset);
   }
 
-  /** Samples do not depend on marks, so they go on after damaged ones. */
+  private async readLayout(chunk: Chunk): Promise<RunEntry[]> {
+    if (this.layouts.isInForce(chunk)) return this.lose(chunk.offset);
+    this.nextSample = undefined;
+    return (await this.layouts.adopt(chunk)) ? this.recover(chunk.offset) : this.lose(chunk.offset);
+  }
+
+  /** Marks whose sample was lost still tell which regions are open. Those of an earlier one do not. */
   private async readMarks(chunk: Chunk): Promise<Iterable<RunEntry>> {
-    if (this.pastWindow) return [];
-    const payload = await this.file.payload(chunk);
-    if (!payload) this.damagedFrom ??= chunk.offset;
+    const ahead = chunk.firstSample - Math.max(0, this.lastSample);
+    const payload = ahead < 0 ? undefined : await this.file.payload(chunk);
+    if (!payload || ahead > 0) this.lose(chunk.offset);
     return payload ? decodeMarks(payload) : [];
   }
 
   /** The marks before a window tell which regions are open at its start. */
   private async *marksBetween(start: number, end: number): AsyncIterable<RunEntry> {
-    for (let offset = start; offset < end; ) {
-      const chunk = await this.file.chunkAt(offset);
-      if (chunk === "torn") return;
-      if (chunk !== "unsound" && chunk.type === "M") yield* await this.readMarks(chunk);
-      offset = chunk === "unsound" ? await this.file.nextHead(offset) : chunk.end;
+    let offset = start;
+    for await (const chunk of soundChunks(this.file, start)) {
+      if (chunk.offset > offset) this.lose(offset);
+      if (chunk.offset >= end || this.pastWindow) return;
+      offset = chunk.end;
+      if (chunk.type !== "M") continue;
+      const payload = await this.file.payload(chunk);
+      yield* payload ? decodeMarks(payload) : this.lose(chunk.offset);
     }
   }
 
   private async readEnding(chunk: Chunk): Promise<RunEntry[]> {
     const payload = await this.file.payload(chunk);
-    if (!payload) {
-      this.lose(chunk.offset);
-      return [];
-    }
+    if (!payload) return this.lose(chunk.offset);
     this.ending = this.json.ending(payload);
     return this.recover(chunk.offset);
   }
 
-  private *samples(chunk: Chunk, payload: Buffer | undefined): Iterable<RunEntry> {
-    const { firstSample } = chunk;
-    const inOrder = chunk.key ? firstSample > this.lastSample : firstSample === this.nextSample;
-    if (!payload || !inOrder || this.layout?.number !== chunk.layoutNumber) {
-      this.lose(chunk.offset);
-      return;
-    }
+  private async readSamples(chunk: Chunk): Promise<Iterable<RunEntry>> {
+    const ready = chunk.key ? await this.takeKey(chunk) : chunk.firstSample === this.nextSample;
+    const decoder = ready && this.layouts.decoderFor(chunk);
+    const payload = decoder && (await this.file.payload(chunk));
+    if (!payload) return this.lose(chunk.offset);
+    return this.entriesOf(chunk, decoder.decodePayload(chunk, payload));
+  }
+
+  /** Whether decoding may start afresh at this key chunk. Finds its layout, if that was lost. */
+  private async takeKey(key: Chunk): Promise<boolean> {
+    const skipped = key.firstSample - this.lastSample - 1;
+    if (skipped < 0) return false;
+    if (skipped > 0 && (await isStrayKey(this.file, key, this.lastSample))) return false;
+    if (this.layouts.decoderFor(key)) return true;
+    this.nextSample = undefined;
+    await this.layouts.adoptSpare(key);
+    return true;
+  }
+
+  private *entriesOf(chunk: Chunk, frames: Iterable<Frame>): Iterable<RunEntry> {
     yield* this.recover(chunk.offset);
     try {
-      for (const frame of this.layout.decoder.decodePayload(chunk, payload)) {
+      for (const frame of frames) {
         this.originNs ??= frame.timeNs;
         this.lastSample = frame.sample;
         this.nextSample = frame.sample + 1;
@@ -135,6 +164,7 @@ export class EntryReader {
       }
     } catch (error) {
       if (!(error instanceof MalformedSamples)) throw error;
+      this.nextSample = undefined;
       this.lose(chunk.offset);
     }
   }
@@ -160,14 +190,14 @@ export class EntryReader {
         offset = await this.file.nextHead(offset);
         continue;
       }
-      if (chunk === "torn" || chunk.type === "E") break;
+      if (chunk === "torn" || chunk.type === "E" || isForeign(chunk, this.opening)) break;
       if (chunk.type === "S" && !this.startsBeforeWindow(chunk)) break;
       if (chunk.type === "S" && chunk.key) found = { key: chunk, layout };
       if (chunk.type === "L") layout = chunk;
       marked ||= chunk.type === "M";
       offset = chunk.end;
     }
-    if (found?.layout) await this.readLayout(found.layout);
+    if (found?.layout && !(await this.layouts.adopt(found.layout))) this.lose(found.layout.offset);
     return { key: found?.key.offset ?? start, marked };
   }
 }

@@ -8,7 +8,8 @@ import { VarintWriter } from "./varint.js";
 /** Large enough to deflate well, small enough that little is held in memory. */
 const chunkBytes = 256 * 1024;
 const longestVarint = 10;
-const keyEvery = { samples: 60, ns: 60e9 } as const;
+/** Damage costs all up to the next key. One is due after these samples, and this time or size. */
+const keyEvery = { samples: 60, ns: 60e9, bytes: 32 * 1024 } as const;
 
 interface Position {
   readonly sample: number;
@@ -70,7 +71,8 @@ export class SampleEncoder {
 
   private isKeyDue({ sample, timeNs }: Frame): boolean {
     if (!this.key || sample !== this.nextSample) return true;
-    return sample - this.key.sample >= keyEvery.samples && timeNs - this.key.timeNs >= keyEvery.ns;
+    if (sample - this.key.sample < keyEvery.samples) return false;
+    return timeNs - this.key.timeNs >= keyEvery.ns || this.writer.length >= keyEvery.bytes;
   }
 
   private writeBlock(block: Block, index: number, halves: Uint32Array, baseNs: number): void {

@@ -1,21 +1,23 @@
 import type { Ending, Run } from "../model/run.js";
-import { encodeEnding, encodeHeader, encodeLayout } from "./encode.js";
+import { encodeEnding, headerWithSpare, layoutWithSpare } from "./encode.js";
 import { encodeMarks } from "./mark-chunk.js";
 import { SampleEncoder } from "./sample-encoder.js";
+import { SpareQueue } from "./spare-queue.js";
 
 const marksInOneChunk = 256;
 
 /** Any run as the bytes of a recording, piece by piece. A run that was cut off stays so. */
 export async function* encodeRun(run: Run): AsyncIterable<Uint8Array> {
-  yield encodeHeader(run.header);
+  const spares = new SpareQueue();
+  yield* spares.pass(headerWithSpare(run.header));
   let encoder: SampleEncoder | undefined;
   let layouts = 0;
   let ending: Ending | undefined;
   let last = { firstSample: 0, baseTimeNs: 0 };
   const marks: string[] = [];
   function* flushMarks(): Iterable<Uint8Array> {
-    yield* present(encoder?.flush());
-    yield encodeMarks(marks.splice(0), last);
+    yield* spares.pass(encoder?.flush());
+    yield* spares.pass(encodeMarks(marks.splice(0), last));
   }
   for await (const entry of run.entries()) {
     if (entry.type === "mark") marks.push(entry.line);
@@ -25,16 +27,15 @@ export async function* encodeRun(run: Run): AsyncIterable<Uint8Array> {
     const { layout, sample, timeNs } = entry.frame;
     last = { firstSample: sample, baseTimeNs: Math.round(timeNs) };
     if (encoder?.layout !== layout) {
-      yield* present(encoder?.flush());
-      yield encodeLayout(layout, layouts);
+      yield* spares.pass(encoder?.flush());
+      yield* spares.pass(layoutWithSpare(layout, layouts, sample));
       encoder = new SampleEncoder(layout, layouts++);
     }
     const finished = encoder.add(entry.frame);
-    if (finished) yield finished;
+    if (finished) yield* spares.pass(finished);
   }
   if (marks.length > 0) yield* flushMarks();
-  yield* present(encoder?.flush());
+  yield* spares.pass(encoder?.flush());
+  yield* spares.rest();
   if (ending) yield encodeEnding(ending);
 }
-
-const present = (chunk: Uint8Array | undefined): Uint8Array[] => (chunk ? [chunk] : []);

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { openRecording } from "../../src/api/open-recording.js";
 import { collect, fileOf, steadyRun } from "../support/runs.js";
+import { chunksOf } from "../trust/contents.js";
 
 const open = async (run = steadyRun()) => openRecording(await fileOf(run));
 
@@ -59,7 +60,8 @@ it("gives intervals that stay as they were", async () => {
 it("tells of damage", async () => {
   const path = await fileOf(steadyRun(200));
   const bytes = readFileSync(path);
-  writeFileSync(path, bytes.fill(0, bytes.length - 70, bytes.length - 60));
+  const { end } = chunksOf(bytes).findLast(({ type }) => type === "S")!;
+  writeFileSync(path, bytes.fill(0, end - 20, end - 10));
   const damage: object[] = [];
   const counts = await (await openRecording(path)).totals({
     onDamage: (part) => damage.push(part),

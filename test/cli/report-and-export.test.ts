@@ -5,6 +5,7 @@ import { parse } from "csv-parse/sync";
 import { beforeAll, expect, it } from "vitest";
 import { bin, pmukit, valueNamed } from "../support/cli.js";
 import { fileOf, steadyRun } from "../support/runs.js";
+import { chunksOf } from "../trust/contents.js";
 
 let file: string;
 const beside = (name: string) => join(dirname(file), name);
@@ -46,10 +47,8 @@ it("cuts a smaller recording out of a larger one", () => {
 
 it("tells of damage and a cut, and a copy stays cut off", () => {
   const bytes = readFileSync(file);
-  writeFileSync(
-    beside("hurt.pmk"),
-    bytes.fill(0, bytes.length - 70, bytes.length - 60).subarray(0, -5),
-  );
+  const { end } = chunksOf(bytes).findLast(({ type }) => type === "S")!;
+  writeFileSync(beside("hurt.pmk"), bytes.fill(0, end - 20, end - 10).subarray(0, -5));
   const { status, stderr } = pmukit(["export", beside("hurt.pmk"), "-o", beside("copy.pmk")]);
   expect([status, stderr]).toEqual([0, expect.stringMatching(/is damaged.*was cut off/s)]);
   expect(report(beside("hurt.pmk")).damage).toHaveLength(1);

@@ -86,7 +86,7 @@ describeWith([ownCounting, program("prlimit")], "a recorder", () => {
       const args = ["record", "-o", path, "-I", "1ms", "-e", "task-clock", "--", "sh", "-c"];
       const through = [
         "prlimit",
-        `--fsize=${3000 + 100 * readdirSync("/sys/devices/system/cpu").length}`,
+        `--fsize=${8000 + 100 * readdirSync("/sys/devices/system/cpu").length}`,
       ];
       return { path, ...pmukit([...args, `sleep 3; echo done; exit ${exit}`], { through }) };
     };

@@ -16,12 +16,17 @@ import { readRecording } from "./reader-from-the-docs.js";
 // it stands for the files that users already have.
 const golden = join(repository, "test/recording/golden-v1.pmk");
 
-describe("the golden recording", () => {
-  const independent = readRecording(readFileSync(golden));
+// The same, with spares, and key chunks for marks. Made by
+//   pmukit record -a -I 50ms -e cpu-clock,page-faults,msr/tsc/ -- sh -c 'for n in 1 2 3 4; do …
+const withSpares = join(repository, "test/recording/golden-v1-spares.pmk");
+
+describe.each(Object.entries({ golden, withSpares }))("the recording %s", (_, path) => {
+  const independent = readRecording(readFileSync(path));
 
   it("holds the same readings for pmukit as for a reader written from the docs", async () => {
     const ours = [];
-    for await (const entry of (await openRecordingFile(golden)).entries()) {
+    for await (const entry of (await openRecordingFile(path)).entries()) {
+      if (entry.type === "mark") continue;
       ours.push(entry.type === "frame" ? [entry.frame.tick, ...entry.frame.words] : entry);
     }
     const theirs = independent.samples.map(({ tick, blocks }) => [
@@ -31,21 +36,27 @@ describe("the golden recording", () => {
     expect(ours).toEqual([...theirs, { type: "end", ending: { exitStatus: 3 } }]);
   });
 
-  it("adds up to that reader's last readings minus its first", async () => {
-    const result = await totals(await openRecordingFile(golden));
-    expect(result).toMatchObject({ samples: 14, missedSamples: 0, complete: true, damage: [] });
-    expect(result.values).toMatchObject([
-      { name: "cpu-clock", count: 2_517_462_296n, unit: "ns", status: "exact" },
-      { name: "page-faults", count: 36_029n },
-      { name: "msr/tsc/", count: 6_156_209_349n },
-      { name: "cycles", value: null, reason: "no-pmu" },
-      { name: "fault-rate", value: expect.closeTo(15_957 / 1.258581106 + 20_072 / 1.258880518, 6) },
-    ]);
-  });
-
   it("is the same to that reader once exported", async () => {
-    expect(readRecording(await bytesOf(await openRecordingFile(golden)))).toEqual(independent);
+    expect(readRecording(await bytesOf(await openRecordingFile(path)))).toEqual(independent);
   });
+});
+
+it("the first golden recording adds up to that reader's last readings minus its first", async () => {
+  const result = await totals(await openRecordingFile(golden));
+  expect(result).toMatchObject({ samples: 14, missedSamples: 0, complete: true, damage: [] });
+  expect(result.values).toMatchObject([
+    { name: "cpu-clock", count: 2_517_462_296n, unit: "ns", status: "exact" },
+    { name: "page-faults", count: 36_029n },
+    { name: "msr/tsc/", count: 6_156_209_349n },
+    { name: "cycles", value: null, reason: "no-pmu" },
+    { name: "fault-rate", value: expect.closeTo(15_957 / 1.258581106 + 20_072 / 1.258880518, 6) },
+  ]);
+});
+
+it("the golden recording with spares has its regions, and no damage", async () => {
+  const result = await totals(await openRecordingFile(withSpares), { per: "region" });
+  expect(result).toMatchObject({ samples: 114, complete: true, damage: [] });
+  expect(result.regions?.map(({ name }) => name)).toEqual(["r1", "r2", "r3", "r4"]);
 });
 
 it("the worked example in the docs means what they say", async () => {

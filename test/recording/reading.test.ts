@@ -3,9 +3,13 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { totals } from "../../src/analysis/read-run.js";
-import type { Frame } from "../../src/model/frame.js";
 import { encodeChunk } from "../../src/recording/chunk.js";
-import { encodeEnding, encodeHeader, encodeOpening } from "../../src/recording/encode.js";
+import {
+  encodeEnding,
+  encodeOpening,
+  headerWithSpare,
+  layoutWithSpare,
+} from "../../src/recording/encode.js";
 import { openRecordingFile } from "../../src/recording/open-file.js";
 import { SampleDecoder } from "../../src/recording/sample-decoder.js";
 import { SampleEncoder } from "../../src/recording/sample-encoder.js";
@@ -20,19 +24,9 @@ import {
   steadyRun,
 } from "../support/runs.js";
 import { scratch } from "../support/scratch.js";
+import { meaning } from "../trust/contents.js";
 
 const path = join(scratch(), "some.pmk");
-
-/** All that a frame says: a block that was not read has only its state. */
-function meaning({ layout, sample, tick, timeNs, words }: Frame) {
-  let at = 0;
-  const blocks = layout.blocks.map(({ counters }) => {
-    const own = words.slice(at, at + 4 + counters.length);
-    at += own.length;
-    return String(own[0]! < 4n ? own : own[0]);
-  });
-  return `${sample} ${tick} ${timeNs} ${blocks.join(" ")}`;
-}
 
 async function read(bytes: Uint8Array) {
   writeFileSync(path, bytes);
@@ -47,6 +41,7 @@ async function read(bytes: Uint8Array) {
 
 const header = headerOf(["a", "b"]);
 const layout = layoutOf([{ counters: [0, 1], clock: "wall" }, {}]);
+const bareHeader = headerWithSpare(header).original;
 
 it("gives back any frames that were written", async () => {
   const word = fc.oneof(
@@ -69,7 +64,7 @@ it("gives back any frames that were written", async () => {
   await fc.assert(fc.asyncProperty(fc.array(reading, { maxLength: 12 }), check));
 });
 
-describe("a file with three key chunks, and others between", () => {
+describe("a file without spares, with three key chunks and others between", () => {
   const samples = Array.from(
     { length: 150 },
     (_, n): Sample => [n * 1e9, { values: [n * n, n] }, 7 * n],
@@ -80,10 +75,10 @@ describe("a file with three key chunks, and others between", () => {
   const chunks = frames.flatMap(
     (frame) => encoder.add(frame) ?? (frame.sample % 30 === 29 ? encoder.flush()! : []),
   );
-  const opening = encodeOpening(header, layout);
+  const opening = Buffer.concat([bareHeader, layoutWithSpare(layout, 0, 0).original]);
   const parts = [opening, ...chunks, encodeEnding({})];
   const bytes = Buffer.concat(parts);
-  const headerEnd = encodeHeader(header).length;
+  const headerEnd = bareHeader.length;
   const ends = chunks.map((_, at) => Buffer.concat(parts.slice(0, at + 2)).length);
 
   it("is decoded live, chunk by chunk", () => {
@@ -171,7 +166,7 @@ it("decodes only the chunks that a window needs", async () => {
 });
 
 describe("refusals", () => {
-  const preamble = encodeHeader(header).subarray(0, 12);
+  const preamble = bareHeader.subarray(0, 12);
   const withHeader = (json: string | Buffer) =>
     Buffer.concat([preamble, encodeChunk({ type: "H" }, Buffer.from(json))]);
   const changed = (change: object) => withHeader(JSON.stringify({ ...header, ...change }));
@@ -180,7 +175,7 @@ describe("refusals", () => {
   it.each([
     ["it is empty", () => Buffer.alloc(0)],
     ["not a pmukit recording", () => Buffer.from("time,name,value\n")],
-    ["format version 2", () => Buffer.from(encodeHeader(header)).fill(2, 8, 9)],
+    ["format version 2", () => Buffer.from(bareHeader).fill(2, 8, 9)],
     ["is not JSON", () => withHeader("{")],
     ["nested more than 32", () => withHeader("[".repeat(1e5))],
     ["objects and lists", () => withHeader(`[${"{},".repeat(6e5)}{}]`)],

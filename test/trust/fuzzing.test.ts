@@ -6,17 +6,18 @@ import { commands } from "../../src/cli/commands.js";
 import { parseArguments } from "../../src/cli/parse-arguments.js";
 import { PmuError } from "../../src/errors/pmu-error.js";
 import { encodeChunk, headBytes, preambleBytes } from "../../src/recording/chunk.js";
+import { encodeEnding } from "../../src/recording/encode.js";
 import { samples } from "../importers/files.js";
 import { bytesOf, collect, steadyRun } from "../support/runs.js";
 import { scratch } from "../support/scratch.js";
+import { effort } from "./effort.js";
 
 vi.mock("../../src/cli/sink.js", async (original) => {
   const nowhere = { terminal: false, colour: false, write() {}, close() {} };
   return { ...(await original<object>()), stdout: nowhere, stderr: nowhere, warn() {} };
 });
 
-/** For a long trial: PMUKIT_FUZZ_RUNS=5000. */
-const runs = { numRuns: Number(process.env.PMUKIT_FUZZ_RUNS ?? 25) };
+const runs = { numRuns: effort(25, 1000) };
 const file = join(scratch(), "input");
 
 /** Runs a command on a file, and gives whether it was accepted. Only a PmuError may refuse it. */
@@ -113,15 +114,16 @@ it("any header, layout and marks under good checksums are read or refused", asyn
   const bytes = await bytesOf(run);
   const after = (at: number) => at + headBytes + bytes.readUInt32LE(at + 8);
   const start = after(after(preambleBytes));
-  const chunk = (type: string, text: string) => encodeChunk({ type }, Buffer.from(text));
+  const chunk = (type: string, text: string, firstSample = 0) =>
+    encodeChunk({ type, firstSample }, Buffer.from(text));
   const recording = ({ header, layout }: typeof original, marks: string) =>
     Buffer.concat([
       bytes.subarray(0, preambleBytes),
       chunk("H", JSON.stringify(header) ?? ""),
       chunk("L", JSON.stringify(layout) ?? ""),
       bytes.subarray(start, after(start)),
-      chunk("M", marks),
-      bytes.subarray(after(start)),
+      chunk("M", marks, 4),
+      encodeEnding({}),
     ]);
   for (const reading of readings.slice(0, 7)) {
     expect(await accepts(recording(original, ""), reading), `${reading}`).toBe(true);

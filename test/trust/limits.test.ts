@@ -20,7 +20,10 @@ const lines = (count: number, line: (n: number) => string) =>
 
 /** A chunk of marks that is deflated as far as it will go, which pmukit's own writer avoids. */
 function tightChunk(payload: Buffer) {
-  const [head, stored] = [encodeChunk({ type: "M" }, Buffer.alloc(0)), deflateRawSync(payload)];
+  const [head, stored] = [
+    encodeChunk({ type: "M", firstSample: 1 }, Buffer.alloc(0)),
+    deflateRawSync(payload),
+  ];
   head[5] = 1;
   head.writeUInt32LE(stored.length, 8);
   head.writeUInt32LE(crc32(stored), 12);
@@ -43,7 +46,7 @@ it("refuses a recording that is a compressed bomb, but never writes one", async 
   );
   const withSixty = (chunk: Buffer) => runFrom(Buffer.concat([start, ...Array(60).fill(chunk)]));
   await expect(report(withSixty(tightChunk(filler)))).rejects.toThrow(/more than 250 times/);
-  const own = await report(withSixty(encodeChunk({ type: "M" }, filler)));
+  const own = await report(withSixty(encodeChunk({ type: "M", firstSample: 1 }, filler)));
   expect(own.get("cycles").count).toBe(7n);
 });
 
@@ -66,7 +69,7 @@ it("refuses more regions than the heap holds", async () => {
   );
   const marks = encodeMarks(
     lines(1000, (n) => `begin r${n}`),
-    {},
+    { firstSample: 1 },
   );
   const { status, stderr } = pmukit(
     ["report", saved(Buffer.concat([start, marks])), "--per", "region"],

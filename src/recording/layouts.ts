@@ -1,0 +1,65 @@
+import { preambleBytes } from "./chunk.js";
+import type { Chunk, ChunkFile } from "./chunk-file.js";
+import type { Opening } from "./opening.js";
+import { SampleDecoder } from "./sample-decoder.js";
+import type { JsonChunks } from "./schema.js";
+import { soundChunks } from "./sound-chunks.js";
+
+/** Whether a chunk shows that another recording has been appended. */
+export const isForeign = (chunk: Chunk, opening: Opening): boolean =>
+  (chunk.type === "H" || chunk.type === "h") && chunk.crc !== opening.crc;
+
+/** The layout that is in force during a pass over a recording. */
+export class Layouts {
+  private readonly file: ChunkFile;
+  private readonly json: JsonChunks;
+  private readonly opening: Opening;
+  private current: { readonly chunk: Chunk; readonly decoder: SampleDecoder } | undefined;
+  /** Spares are in the order of their samples, so one search serves the whole pass. */
+  private readonly spares: AsyncGenerator<Chunk, void>;
+  private spareAhead: Chunk | undefined;
+
+  constructor(file: ChunkFile, json: JsonChunks, opening: Opening) {
+    this.file = file;
+    this.json = json;
+    this.opening = opening;
+    this.spares = this.allSpares();
+  }
+
+  /** Undefined if these samples belong to another layout. */
+  decoderFor(samples: Chunk): SampleDecoder | undefined {
+    const { current } = this;
+    return current?.chunk.layoutNumber === samples.layoutNumber ? current.decoder : undefined;
+  }
+
+  isInForce({ layoutNumber, crc }: Chunk): boolean {
+    return this.current?.chunk.layoutNumber === layoutNumber && this.current.chunk.crc === crc;
+  }
+
+  /** Puts a layout in force. False if it is damaged, and then none is. */
+  async adopt(chunk: Chunk): Promise<boolean> {
+    const payload = await this.file.payload(chunk);
+    const layout = payload && this.json.layout(payload, this.opening.header);
+    this.current = layout && { chunk, decoder: new SampleDecoder(layout) };
+    return layout !== undefined;
+  }
+
+  /** Puts in force the spare of the layout that these samples have, if there is a sound one. */
+  async adoptSpare({ firstSample, layoutNumber }: Chunk): Promise<void> {
+    let latest: Chunk | undefined;
+    for (;;) {
+      this.spareAhead ??= (await this.spares.next()).value ?? undefined;
+      if (!this.spareAhead || this.spareAhead.firstSample > firstSample) break;
+      if (this.spareAhead.firstSample >= (latest?.firstSample ?? 0)) latest = this.spareAhead;
+      this.spareAhead = undefined;
+    }
+    if (latest?.layoutNumber === layoutNumber) await this.adopt(latest);
+  }
+
+  private async *allSpares(): AsyncGenerator<Chunk, void> {
+    for await (const chunk of soundChunks(this.file, preambleBytes)) {
+      if (chunk.type === "E" || isForeign(chunk, this.opening)) return;
+      if (chunk.type === "l") yield chunk;
+    }
+  }
+}
