@@ -37,20 +37,16 @@ function namesOf(pool: Pool): string {
 
 function withLeader(wants: readonly Want[], supply: Supply): readonly Want[] {
   const [leader] = wants.flatMap((want) => supply.leaderOf(want) ?? []);
-  if (!leader || wants.some((want) => isLeader(want, wants))) return wants;
-  return [leader, ...wants];
+  return !leader || leaderAmong(wants) ? wants : [leader, ...wants];
 }
 
-/** Whether another of these events must be led by this one. */
-export function isLeader({ encoding }: Want, wants: readonly Want[]): boolean {
-  return wants.some(({ encoding: { constraint } }) => {
-    const { leader } = constraint;
-    return (
-      leader?.config === encoding.config &&
-      leader.family === encoding.family &&
-      leader.type === encoding.type
-    );
-  });
+/** The one of these events that others of them must be led by. */
+export function leaderAmong(wants: readonly Want[]): Want | undefined {
+  const [leader] = wants.flatMap(({ encoding }) => encoding.constraint.leader ?? []);
+  return wants.find(
+    ({ encoding: { config, family, type } }) =>
+      leader?.config === config && leader.family === family && leader.type === type,
+  );
 }
 
 /** What keeps a draft from ever running, given the events that never leave their counters. */

@@ -1,10 +1,7 @@
-import { formatCpuList } from "../bits/cpu-list.js";
 import { hex } from "../bits/register-value.js";
 import type { Encoding } from "../model/event.js";
-import type { Cpu } from "../model/machine.js";
 import type { PlannedCounter } from "../model/plan.js";
-import type { Counter } from "../model/run.js";
-import { type Draft, isLeader } from "./braces.js";
+import { type Draft, leaderAmong } from "./braces.js";
 import { asksFor } from "./coverage.js";
 import type { Pool } from "./pool.js";
 import type { Want } from "./want.js";
@@ -14,8 +11,9 @@ export function leaderFirst({ wants, pool }: Draft): readonly Want[] {
   if (pool.role !== "core") return wants;
   // The kernel gives a fixed counter to the first event that can use it, so one that was spelled
   // for a general counter comes after those that were not.
+  const leader = leaderAmong(wants);
   const rank = (want: Want): number =>
-    isLeader(want, wants) ? -1 : Number(want.encoding.verbatim === true);
+    want === leader ? -1 : Number(want.encoding.verbatim === true);
   return wants.toSorted((a, b) => rank(a) - rank(b));
 }
 
@@ -62,37 +60,4 @@ function inHex(encoding: Encoding, type: number | undefined): Record<string, str
     if (value) fields[field] = hex(BigInt(value));
   }
   return fields;
-}
-
-/** One of the counters whose sum is an event. */
-export interface Term {
-  readonly index: number;
-  readonly pool: Pool;
-}
-
-/** What a counter must say about itself where its PMU covers only some kinds of core. */
-export function hybridFields(
-  { index, pool }: Term,
-  sum: readonly Term[],
-  target: { cpus: readonly Cpu[]; followsTasks: boolean },
-): Pick<Counter, "partners" | "partial"> {
-  const own = pool.pmus[0].scope ? undefined : pool.pmus[0].cpus;
-  if (pool.role !== "core" || !own || target.cpus.every(({ cpu }) => own.includes(cpu))) return {};
-  const reached = new Set(sum.flatMap((term) => term.pool.pmus[0].cpus ?? []));
-  const covered = target.cpus.filter(({ cpu }) => reached.has(cpu));
-  const whole = covered.length === target.cpus.length;
-  // Unless every kind is counted, time on a kind that is not would pass for multiplexing.
-  const partners = whole ? sum.map((term) => term.index).filter((other) => other !== index) : [];
-  const partial = { reason: "unsupported", detail: onlyOn(covered) } as const;
-  return {
-    ...(target.followsTasks && { partners }),
-    // A task's count on one kind is never scaled, so it may fall short even for that kind.
-    ...(!whole && { partial: target.followsTasks ? partial : { ...partial, otherKinds: true } }),
-  };
-}
-
-function onlyOn(cpus: readonly Cpu[]): string {
-  const list = `CPUs ${formatCpuList(cpus.map(({ cpu }) => cpu))}`;
-  const kinds = [...new Set(cpus.flatMap(({ kind }) => kind ?? []))].join(" and ");
-  return kinds ? `counted on ${kinds} cores only (${list})` : `counted on ${list} only`;
 }

@@ -11,7 +11,7 @@ import { fieldsOf, flagsOf, needsOf } from "./fields.js";
 import type { MachineLabel } from "./listing.js";
 import { followsTasks } from "./reads.js";
 import { tidy } from "./tidy.js";
-import { attrKey } from "./want.js";
+import { eventKey } from "./want.js";
 
 /** A request, and the plan that was made of it. */
 export interface Planned {
@@ -92,10 +92,10 @@ function usesOf({ request, plan }: Planned): Use[] {
     implied: boolean,
   ): void => {
     if (!event) return;
-    const key = event.encodings.map(attrKey).join() || event.name;
-    const known = uses.get(`${event.name} ${key}`) ?? { event, counters: [], implied };
+    const key = `${event.name} ${eventKey(event)}`;
+    const known = uses.get(key) ?? { event, counters: [], implied };
     known.counters.push(...counters);
-    uses.set(`${event.name} ${key}`, known);
+    uses.set(key, known);
   };
   const listed = tidy(request.groups).flatMap((group) => group.events);
   for (const [at, { counters, implied = false }] of plan.events.entries()) {

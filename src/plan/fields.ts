@@ -9,13 +9,22 @@ import type { EventField } from "./explanation.js";
 /** Intel's drivers lay three terms over `config1`; the extra register tells which one is meant. */
 const termOfRegister: Readonly<Record<number, string>> = { 1014: "ldlat", 1015: "frontend" };
 
+const sortedFormats = new WeakMap<Pmu, readonly Format[]>();
+
+/** Sorted once for all of a PMU's events. */
+function widestFirst(pmu: Pmu): readonly Format[] {
+  const width = ({ field }: Format): number => positionsOf(field).length;
+  const formats = sortedFormats.get(pmu) ?? formatsOf(pmu).sort((a, b) => width(b) - width(a));
+  sortedFormats.set(pmu, formats);
+  return formats;
+}
+
 /** An encoding taken apart by the PMU's own formats. Bits that no format names are shown too. */
 export function fieldsOf(encoding: Encoding, pmu: Pmu | undefined): EventField[] {
   if (!pmu || encoding.type !== undefined) return [];
   const meant = termOfRegister[encoding.constraint.extra?.registers[0] ?? 0];
-  const rank = ({ term, field }: Format): number =>
-    term === meant ? Infinity : positionsOf(field).length;
-  const formats = formatsOf(pmu).sort((a, b) => rank(b) - rank(a));
+  const rank = ({ term }: Format): number => Number(term !== meant);
+  const formats = widestFirst(pmu).toSorted((a, b) => rank(a) - rank(b));
   return configWords.flatMap((word) => {
     const value = encoding[word] ?? 0n;
     let unnamed = value;
@@ -35,7 +44,8 @@ export function fieldsOf(encoding: Encoding, pmu: Pmu | undefined): EventField[]
 }
 
 function positionsOf(field: BitField): number[] {
-  return [...field.toString(2)].reverse().flatMap((digit, bit) => (digit === "1" ? bit : []));
+  const digits = field.toString(2);
+  return [...Array(digits.length).keys()].filter((bit) => digits.at(-1 - bit) === "1");
 }
 
 /** The flags that are set, by their names in `perf_event_attr`. */

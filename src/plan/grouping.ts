@@ -1,11 +1,12 @@
-import type { Encoding, ResolvedEvent } from "../model/event.js";
-import { append } from "../model/multimap.js";
+import type { ResolvedEvent } from "../model/event.js";
+import { append, groupBy } from "../model/multimap.js";
 import type { EventGroup, RequestedMetric } from "../model/request.js";
 import type { Absence } from "../model/value.js";
 import { conflictIn, type Draft, draftsOfBraces, refusalOf } from "./braces.js";
 import { conflictOf } from "./fit.js";
 import { pack } from "./pack.js";
 import type { Pool } from "./pool.js";
+import { SetIndex } from "./set-index.js";
 import type { Supply, Want } from "./want.js";
 
 /** Wants that must end up in one group. Packing fills in which. */
@@ -33,9 +34,9 @@ export class Grouping {
   readonly #supply: Supply;
   readonly #braces: Draft[] = [];
   readonly #bundles = new Map<Pool, Bundle[]>();
-  /** By key: the want outside braces that later ones share, and the seats inside braces. */
+  /** By key: the want outside braces that later ones share, and the seats in each pair of braces. */
   readonly #loose = new Map<string, Want>();
-  readonly #braced = new Map<string, Seat[]>();
+  readonly #braced = new SetIndex<string, Map<string, Seat>>();
   /** Leaders that were added unasked, and that the user then listed after all. */
   readonly #adopted = new Set<Want>();
 
@@ -47,13 +48,9 @@ export class Grouping {
   addListed({ events, together, weak }: EventGroup): Tally[] {
     const found = events.map((event) => this.#supply.wantsOf(event));
     const wants = found.flatMap((entry) => (Array.isArray(entry) ? entry : []));
-    const bundles = together ? this.#keepBraces(events, wants, !weak) : undefined;
-    const seatsOf = (want: Want): Seat[] => {
-      if (!bundles) return [this.#seatAlone(want)];
-      return bundles
-        .filter(({ wants }) => wants.includes(want))
-        .map((bundle) => ({ want, bundle }));
-    };
+    const braced = together ? this.#keepBraces(events, wants, !weak) : undefined;
+    const seatsOfBraced = braced && groupBy(braced, (seat) => seat.want);
+    const seatsOf = (want: Want): Seat[] => seatsOfBraced?.get(want) ?? [this.#seatAlone(want)];
     return found.map((entry) => (Array.isArray(entry) ? entry.flatMap(seatsOf) : entry));
   }
 
@@ -67,8 +64,7 @@ export class Grouping {
       if (wants.length === 0) return noCoresOf(metric.kind);
       wanted.set(name, wants);
     }
-    const byPool = new Map<Pool, Want[]>();
-    for (const want of distinct([...wanted.values()].flat())) append(byPool, want.pool, want);
+    const byPool = groupBy(distinct([...wanted.values()].flat()), (want) => want.pool);
     const seats = new Map<string, Seat>();
     for (const [pool, wants] of byPool) {
       const whole = !metric.ungrouped && fits(this.#withLeaders(wants), pool);
@@ -87,12 +83,12 @@ export class Grouping {
     return [...this.#braces, ...packed];
   }
 
-  /** The bundles of a pair of braces, or undefined if they are weak and have to give way. */
+  /** The seats of a pair of braces, or undefined if they are weak and have to give way. */
   #keepBraces(
     events: readonly ResolvedEvent[],
     wants: readonly Want[],
     demanded: boolean,
-  ): Bundle[] | undefined {
+  ): Seat[] | undefined {
     const drafts = draftsOfBraces(wants, demanded, this.#supply);
     const spelling = (): string => `{${events.map((event) => event.name).join(",")}}`;
     const misfit = drafts.find((draft) => conflictIn(draft));
@@ -105,12 +101,14 @@ export class Grouping {
       this.notes.push(`A group cannot span PMUs, so ${spelling()} is one group on each.`);
     }
     this.#braces.push(...drafts);
-    return drafts.map((draft) => {
+    return drafts.flatMap((draft) => {
       const bundle = { wants: draft.wants, draft };
+      const seats = draft.wants.map((want) => ({ want, bundle }));
       // A software event among hardware ones counts only while they do, so it is not offered.
-      const offered = draft.wants.filter(({ pool }) => pool.role === draft.pool.role);
-      for (const want of offered) append(this.#braced, want.key, { want, bundle });
-      return bundle;
+      const offered = seats.filter(({ want }) => want.pool.role === draft.pool.role);
+      // Of an event that is there twice, the first is shared.
+      this.#braced.add(new Map(offered.reverse().map((seat) => [seat.want.key, seat])));
+      return seats;
     });
   }
 
@@ -123,10 +121,8 @@ export class Grouping {
 
   /** Seats for wants of one pool: in braces that hold them all, or else in a new bundle. */
   #share(wants: readonly Want[]): Seat[] {
-    for (const { bundle } of this.#braced.get(wants[0]?.key ?? "") ?? []) {
-      const held = wants.flatMap(({ key }) => bundle.wants.find((want) => want.key === key) ?? []);
-      if (held.length === wants.length) return held.map((want) => ({ want, bundle }));
-    }
+    const held = this.#braced.holderOf(wants.map((want) => want.key));
+    if (held) return wants.flatMap(({ key }) => held.get(key) ?? []);
     const shared = wants.map((want) => this.#loose.get(want.key) ?? want);
     const bundle = this.#bundle(shared);
     return shared.map((want) => ({ want, bundle }));
@@ -147,10 +143,9 @@ export class Grouping {
 }
 
 function packPool(pool: Pool, bundles: readonly Bundle[]): Draft[] {
-  const bins = pack(
-    bundles.map((bundle) => bundle.wants),
-    { fits: (wants) => fits(wants, pool) && mayMerge(wants, pool, bundles), shapeOf },
-  );
+  const lists = bundles.map((bundle) => bundle.wants);
+  const mayMerge = mergeRule(pool, lists);
+  const bins = pack(lists, { fits: (wants) => fits(wants, pool) && mayMerge(wants), shapeOf });
   const drafts = new Map<Set<Want>, Draft>();
   bins.forEach((bin, index) => {
     if (!drafts.has(bin)) drafts.set(bin, { pool, wants: [...bin], demanded: false });
@@ -162,20 +157,22 @@ function packPool(pool: Pool, bundles: readonly Bundle[]): Draft[] {
 function fits(wants: readonly Want[], pool: Pool): boolean {
   if (wants.length > largestGroup) return false;
   if (pool.role === "software") return true;
-  const encodings: Encoding[] = wants.map((want) => want.encoding);
+  const encodings = wants.map((want) => want.encoding);
   return !conflictOf(encodings, pool.capacity);
 }
 
 /** With an unknown number of counters, or for exclusive events, bundles are kept as they are. */
-function mayMerge(wants: readonly Want[], pool: Pool, bundles: readonly Bundle[]): boolean {
-  if (pool.role === "software") return true;
-  if (pool.capacity.counters && !wants[0]?.encoding.modifiers.exclusive) return true;
-  const counted = wants.filter((want) => !want.encoding.constraint.free);
-  if (counted.length <= 1) return true;
-  return bundles.some(
-    (bundle) =>
-      bundle.wants.length >= counted.length && counted.every((want) => bundle.wants.includes(want)),
-  );
+function mergeRule(
+  pool: Pool,
+  bundles: readonly (readonly Want[])[],
+): (wants: readonly Want[]) => boolean {
+  const isExclusive = bundles[0]?.[0]?.encoding.modifiers.exclusive;
+  if (pool.role === "software" || (pool.capacity.counters && !isExclusive)) return () => true;
+  const index = new SetIndex<Want>(bundles.map((wants) => new Set(wants)));
+  return (wants) => {
+    const counted = wants.filter((want) => !want.encoding.constraint.free);
+    return counted.length <= 1 || (index.holderOf(counted)?.size ?? 0) >= counted.length;
+  };
 }
 
 function shapeOf({ encoding: { constraint }, pool }: Want): string {

@@ -23,7 +23,7 @@ export function listNames(
   const resolver = createResolver(context);
   const everywhere: Target = { kind: "cpus", cpus: machine.cpus.map(({ cpu }) => cpu) };
   const obstaclesFor = (target: Target): Obstacles => {
-    const supply = supplyOf(machine, { groups: [], metrics: [], target });
+    const supply = supplyOf(machine, target);
     return (event, encodings = event.encodings) => {
       const wants = supply.wantsOf({ ...event, encodings });
       return Array.isArray(wants) ? wants.map((want) => probe(want.encoding)).find(Boolean) : wants;

@@ -1,4 +1,5 @@
-import { append } from "../model/multimap.js";
+import { groupBy } from "../model/multimap.js";
+import { SetIndex } from "./set-index.js";
 
 /** What the packer needs to know about its items. */
 export interface Rules<Item> {
@@ -12,6 +13,12 @@ export interface Rules<Item> {
 const exactLimit = 12;
 
 /**
+ * Trying every bundle in every bin takes quadratic time. So the bundles share this many trials,
+ * which is enough for all of a vendor's metrics, and spend them on the newest bins.
+ */
+const [allTrials, fewestTrialsEach] = [200_000, 4];
+
+/**
  * Puts each bundle whole into a bin, using as few bins as it can. Bundles in one bin share their
  * common items. Every bundle must fit a bin by itself. Returns the bin of each bundle.
  */
@@ -23,23 +30,19 @@ export function pack<Item>(bundles: readonly (readonly Item[])[], rules: Rules<I
   let bins = packGreedily(essential, rules);
   if (essential.length <= exactLimit) bins = packExactly(essential, rules, bins.length) ?? bins;
 
-  const binsOf = holdersOf(bins);
-  return bundles.map((bundle) => {
-    const candidates = binsOf.get(bundle[0] as Item) ?? [];
-    return candidates.find((bin) => bundle.every((item) => bin.has(item))) as Set<Item>;
-  });
+  const index = new SetIndex<Item>(bins);
+  return bundles.map((bundle) => index.holderOf(bundle) as Set<Item>);
 }
 
 /** Largest first, and without the bundles that lie wholly inside another. */
 function withoutSubsets<Item>(bundles: readonly (readonly Item[])[]): Set<Item>[] {
   const kept: Set<Item>[] = [];
-  const keptWith = new Map<Item, Set<Item>[]>();
+  const index = new SetIndex<Item>();
   for (const bundle of bundles.toSorted((a, b) => b.length - a.length)) {
-    const candidates = keptWith.get(bundle[0] as Item) ?? [];
-    if (candidates.some((other) => bundle.every((item) => other.has(item)))) continue;
+    if (index.holderOf(bundle)) continue;
     const items = new Set(bundle);
     kept.push(items);
-    for (const item of items) append(keptWith, item, items);
+    index.add(items);
   }
   return kept;
 }
@@ -47,8 +50,10 @@ function withoutSubsets<Item>(bundles: readonly (readonly Item[])[]): Set<Item>[
 /** Bundles go where they add the fewest items; single items then fill the gaps. */
 function packGreedily<Item>(bundles: readonly Set<Item>[], rules: Rules<Item>): Set<Item>[] {
   const bins: Set<Item>[] = [];
+  const trials = Math.max(fewestTrialsEach, Math.floor(allTrials / bundles.length));
   for (const bundle of bundles.filter(({ size }) => size > 1)) {
     const home = bins
+      .slice(-trials)
       .map((bin) => ({ bin, added: [...bundle].filter((item) => !bin.has(item)) }))
       .sort((a, b) => a.added.length - b.added.length)
       .find(({ bin, added }) => rules.fits([...bin, ...added]));
@@ -58,7 +63,7 @@ function packGreedily<Item>(bundles: readonly Set<Item>[], rules: Rules<Item>): 
   const singles = bundles.filter(({ size }) => size === 1).flatMap((bundle) => [...bundle]);
   for (const alike of byShape(singles, rules)) {
     // Bins only fill up, so one that has refused a shape need not be asked again.
-    let next = 0;
+    let next = Math.max(0, bins.length - trials * alike.length);
     for (const item of alike) {
       while (next < bins.length && !rules.fits([...(bins[next] ?? []), item])) next++;
       bins[next] = (bins[next] ?? new Set<Item>()).add(item);
@@ -69,14 +74,12 @@ function packGreedily<Item>(bundles: readonly Set<Item>[], rules: Rules<Item>): 
 
 /** Items by shape. Shapes of which a bin holds few come first, while there is most room. */
 function byShape<Item>(items: readonly Item[], rules: Rules<Item>): Item[][] {
-  const shapes = new Map<string, Item[]>();
-  for (const item of items) append(shapes, rules.shapeOf(item), item);
   const perBin = (item: Item): number => {
     const copies = [item, item];
     while (copies.length <= 8 && rules.fits(copies)) copies.push(item);
     return copies.length - 1;
   };
-  return [...shapes.values()]
+  return [...groupBy(items, rules.shapeOf).values()]
     .map((alike) => ({ alike, room: perBin(alike[0] as Item) }))
     .sort((a, b) => a.room - b.room)
     .map(({ alike }) => alike);
@@ -111,10 +114,4 @@ function packExactly<Item>(
   // One bin is known to be too few, so two cannot be bettered.
   if (limit > 2) extend([], 0);
   return best?.map(itemsOf);
-}
-
-function holdersOf<Item>(bins: readonly Set<Item>[]): Map<Item, Set<Item>[]> {
-  const holders = new Map<Item, Set<Item>[]>();
-  for (const bin of bins) for (const item of bin) append(holders, item, bin);
-  return holders;
 }

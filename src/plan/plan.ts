@@ -1,22 +1,21 @@
-import type { ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
-import type { Group, Plan, PlannedCounter } from "../model/plan.js";
+import type { Group, Plan } from "../model/plan.js";
 import type { Request, RequestedMetric } from "../model/request.js";
 import type { RunEvent, RunMetric } from "../model/run.js";
 import type { Absence } from "../model/value.js";
 import type { Draft } from "./braces.js";
-import { counterOf, hybridFields, leaderFirst, type Term } from "./counters.js";
+import { CounterTable } from "./counter-table.js";
 import { constraintsOf, coverageOf } from "./coverage.js";
 import { Grouping, type Seat, type Tally } from "./grouping.js";
 import { cpusOf, followsTasks } from "./reads.js";
 import { tidy } from "./tidy.js";
-import { supplyOf, type Want } from "./want.js";
+import { supplyOf } from "./want.js";
 
 /** Decides how a request is counted on a machine: which counters, in which groups, read where. */
 export function plan(machine: Machine, request: Request): Plan {
   const { target } = request;
   const asked = tidy(request.groups);
-  const supply = supplyOf(machine, { ...request, groups: asked });
+  const supply = supplyOf(machine, target, asked);
   const grouping = new Grouping(supply);
   const listed = asked.flatMap((group) => {
     const tallies = grouping.addListed(group);
@@ -50,54 +49,6 @@ export function plan(machine: Machine, request: Request): Plan {
     ),
     ...(grouping.notes.length > 0 && { notes: grouping.notes }),
   };
-}
-
-/** Numbers the counters, and remembers which of them are added up. */
-class CounterTable {
-  readonly #counters: PlannedCounter[] = [];
-  readonly #terms = new Map<Draft | undefined, Map<Want, Term>>();
-  /** For each counter, the widest sum that it is a term of. */
-  readonly #sums = new Map<Term, readonly Term[]>();
-  /** Counters that are shown, in an event or a metric, as if they covered every kind of core. */
-  readonly #unqualified = new Set<Term>();
-
-  addGroup(draft: Draft): number[] {
-    const terms = new Map<Want, Term>();
-    this.#terms.set(draft, terms);
-    return leaderFirst(draft).map((want, position) => {
-      const index = this.#counters.push(counterOf(want, draft, position === 0)) - 1;
-      const term = { index, pool: draft.pool };
-      terms.set(want, term);
-      this.#sums.set(term, [term]);
-      return index;
-    });
-  }
-
-  addAbsent({ name, encodings, unit }: ResolvedEvent, absent: Absence): number {
-    const counter = { name, pmu: encodings[0]?.family ?? "", ...(unit !== "" && { unit }), absent };
-    return this.#counters.push({ counter }) - 1;
-  }
-
-  /** `kind` is the kind of core that the sum is labelled with, if any. */
-  sum(seats: readonly Seat[], kind?: string): number[] {
-    const terms = seats.flatMap(
-      ({ want, bundle }) => this.#terms.get(bundle.draft)?.get(want) ?? [],
-    );
-    for (const term of terms) {
-      if (kind === undefined) this.#unqualified.add(term);
-      if (terms.length > (this.#sums.get(term)?.length ?? 0)) this.#sums.set(term, terms);
-    }
-    return terms.map((term) => term.index);
-  }
-
-  finish(target: Parameters<typeof hybridFields>[2]): PlannedCounter[] {
-    for (const [term, sum] of this.#sums) {
-      // On its own CPUs a kind's metric is whole. A task's is not: it cannot be scaled.
-      if (!target.followsTasks && !this.#unqualified.has(term)) continue;
-      Object.assign(this.#counters[term.index]?.counter ?? {}, hybridFields(term, sum, target));
-    }
-    return this.#counters;
-  }
 }
 
 function groupOf(draft: Draft, counters: number[], coverage: ReadonlyMap<Draft, number>): Group {

@@ -1,6 +1,6 @@
 import type { Constraint, Encoding } from "../model/event.js";
 import type { Machine, Pmu } from "../model/machine.js";
-import type { Request } from "../model/request.js";
+import type { EventGroup } from "../model/request.js";
 import { type Capacity, hardwareConflict } from "./fit.js";
 
 /** Events that may share a group: those on the same PMUs, and scheduled in the same way. */
@@ -22,38 +22,40 @@ const softwareFamilies = ["software", "tracepoint"];
 /** The fixed counter for cycles, where the watchdog's event goes if the PMU has it. */
 const cycleCounter: Readonly<Record<string, number>> = { x86_64: 1, aarch64: 0 };
 
-export function poolFinder(machine: Machine, request: Request): PoolFinder {
+/** What the NMI watchdog's event needs of each core, if it runs. */
+export function watchdogOn({ nmiWatchdog, arch }: Machine): Constraint | undefined {
+  return nmiWatchdog ? { fixed: cycleCounter[arch] } : undefined;
+}
+
+export function poolFinder(machine: Machine, listed: readonly EventGroup[]): PoolFinder {
   const pools = new Map<string, Pool>();
   return (encoding) => {
     const { pinned = false, exclusive = false } = encoding.modifiers;
     const pmus = softwareFamilies.includes(encoding.family) ? "software" : encoding.pmus.join();
     const key = `${pmus} ${pinned} ${exclusive}`;
-    const pool = pools.get(key) ?? createPool(encoding, machine, request);
+    const pool = pools.get(key) ?? createPool(encoding, machine, listed);
     pools.set(key, pool);
     return pool;
   };
 }
 
-function createPool(encoding: Encoding, machine: Machine, request: Request): Pool {
+function createPool(encoding: Encoding, machine: Machine, listed: readonly EventGroup[]): Pool {
   const [first = builtInPmu(encoding), ...rest] = machine.pmus.filter((pmu) =>
     encoding.pmus.includes(pmu.name),
   );
-  const watchdog =
-    first.role === "core" && machine.nmiWatchdog
-      ? { fixed: cycleCounter[machine.arch] }
-      : undefined;
+  const watchdog = first.role === "core" ? watchdogOn(machine) : undefined;
   const residents: Constraint[] = watchdog ? [watchdog] : [];
   const capacity = { counters: first.counters, residents };
   if (first.role !== "software" && !encoding.modifiers.pinned) {
-    for (const { constraint } of pinnedOn(encoding.pmus, request)) {
+    for (const { constraint } of pinnedOn(encoding.pmus, listed)) {
       if (!hardwareConflict([constraint], capacity)) residents.push(constraint);
     }
   }
   return { role: first.role, pmus: [first, ...rest], capacity, watchdog };
 }
 
-function pinnedOn(pmus: readonly string[], request: Request): Encoding[] {
-  return request.groups
+function pinnedOn(pmus: readonly string[], listed: readonly EventGroup[]): Encoding[] {
+  return listed
     .flatMap((group) => group.events)
     .flatMap((event) => event.encodings)
     .filter((other) => other.modifiers.pinned && other.pmus.some((name) => pmus.includes(name)));

@@ -1,4 +1,5 @@
 import type { Cpu, Machine, Pmu } from "../model/machine.js";
+import { groupBy } from "../model/multimap.js";
 import type { Place } from "../model/place.js";
 import type { PlannedRead } from "../model/plan.js";
 import type { Target } from "../model/request.js";
@@ -21,9 +22,12 @@ export function followsTasks(target: Target): boolean {
 
 /** The online CPUs on which the target can run. */
 export function cpusOf(target: Target, machine: Machine): readonly Cpu[] {
-  if (!("cpus" in target)) return machine.cpus;
-  const wanted = new Set(target.cpus);
-  return machine.cpus.filter(({ cpu }) => wanted.has(cpu));
+  return "cpus" in target ? cpusAmong(machine.cpus, target.cpus) : machine.cpus;
+}
+
+export function cpusAmong(cpus: readonly Cpu[], numbers: readonly number[]): Cpu[] {
+  const wanted = new Set(numbers);
+  return cpus.filter(({ cpu }) => wanted.has(cpu));
 }
 
 /** Every place at which a group on these PMUs must be read. */
@@ -48,39 +52,44 @@ type Spot = Pick<Site, "cpu" | "place">;
 
 function spotsOf(pmu: Pmu, target: Target, targeted: readonly Cpu[], machine: Machine): Spot[] {
   if (followsTasks(target)) return [{ place: pmu.kind ? { kind: pmu.kind } : {} }];
-  const own = pmu.cpus && new Set(pmu.cpus);
-  const isOwn = ({ cpu }: Cpu): boolean => own?.has(cpu) ?? true;
+  const own = (cpus: readonly Cpu[]): readonly Cpu[] =>
+    pmu.cpus ? cpusAmong(cpus, pmu.cpus) : cpus;
   if (pmu.role === "uncore" || pmu.scope) {
-    return machine.cpus
-      .filter((reader) => isOwn(reader) && targeted.some((cpu) => concerns(pmu, reader, cpu)))
-      .map((reader) => ({ cpu: reader.cpu, place: placeOfUnit(pmu, reader, machine) }));
+    return unitSpots(pmu, own(machine.cpus), targeted, machine);
   }
-  const spots = targeted.filter(isOwn).map((cpu) => ({ cpu: cpu.cpu, place: known(cpu) }));
+  const spots = own(targeted).map((cpu) => ({ cpu: cpu.cpu, place: known(cpu) }));
   if (target.kind !== "cgroup") return spots;
   return target.cgroups.flatMap((cgroup) =>
     spots.map(({ cpu, place }) => ({ cpu, place: { ...place, cgroup } })),
   );
 }
 
-/** Whether the unit that is read on `reader` belongs in a measurement of `cpu`. */
-function concerns({ scope }: Pmu, reader: Cpu, cpu: Cpu): boolean {
-  if (scope === undefined) return true;
-  const level = scope === "core" || scope === "cpu" ? scope : "socket";
-  return reader[level] === cpu[level];
+/** Of the units that are read on `readers`, those that belong in a measurement of `targeted`. */
+function unitSpots(
+  { scope }: Pmu,
+  readers: readonly Cpu[],
+  targeted: readonly Cpu[],
+  machine: Machine,
+): Spot[] {
+  const reach = scope === "core" || scope === "cpu" ? scope : "socket";
+  const reached = new Set(targeted.map((cpu) => cpu[reach]));
+  const levels = scope ? levelsOfScope[scope] : [];
+  const unitOf = (cpu: Cpu): string => levels.map((level) => cpu[level]).join();
+  const served = groupBy(machine.cpus, unitOf);
+  const shared: (keyof Cpu)[] = ["socket", "die"];
+  if (!nodesMayBeHidden(machine)) shared.push("node");
+  return readers
+    .filter((reader) => (scope ? reached.has(reader[reach]) : reached.size > 0))
+    .map((reader) => ({
+      cpu: reader.cpu,
+      place: commonPlace(reader, served.get(unitOf(reader)) ?? [], [...shared, ...levels]),
+    }));
 }
 
 /** The CPU that a unit is read on is an accident: only what all its CPUs share is its place. */
-function placeOfUnit(pmu: Pmu, reader: Cpu, machine: Machine): Place {
-  const levels = pmu.scope ? levelsOfScope[pmu.scope] : [];
-  const served = machine.cpus.filter((cpu) => levels.every((at) => cpu[at] === reader[at]));
-  const shared = (level: "socket" | "die" | "node"): number | null =>
-    served.every((cpu) => cpu[level] === reader[level]) ? reader[level] : null;
-  return known({
-    socket: shared("socket"),
-    die: shared("die"),
-    node: nodesMayBeHidden(machine) ? null : shared("node"),
-    ...Object.fromEntries(levels.map((level) => [level, reader[level]])),
-  });
+function commonPlace(reader: Cpu, served: readonly Cpu[], levels: readonly (keyof Cpu)[]): Place {
+  const common = levels.filter((level) => served.every((cpu) => cpu[level] === reader[level]));
+  return known(Object.fromEntries(common.map((level) => [level, reader[level]])));
 }
 
 /** A node whose CPUs are all offline still has memory, on a socket that we cannot tell. */

@@ -1,6 +1,6 @@
 import type { ResolvedEvent } from "../model/event.js";
 import type { EventGroup } from "../model/request.js";
-import { attrKey } from "./want.js";
+import { eventKey } from "./want.js";
 
 /** The listed events as they will be counted. */
 export function tidy(groups: readonly EventGroup[]): EventGroup[] {
@@ -25,8 +25,7 @@ function pinnedAsOne(group: EventGroup): EventGroup {
 /** An event that came with a set is dropped if the user listed it too, under any spelling. */
 function withoutRepeatedImplied(groups: readonly EventGroup[]): readonly EventGroup[] {
   if (!groups.some((group) => group.implied)) return groups;
-  const identity = ({ name, encodings }: ResolvedEvent): string =>
-    encodings.map(attrKey).join() || name.toLowerCase();
+  const identity = (event: ResolvedEvent): string => eventKey(event) || event.name.toLowerCase();
   const shown = new Set(
     groups.flatMap((group) => (group.implied ? [] : group.events.map(identity))),
   );

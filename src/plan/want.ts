@@ -1,7 +1,7 @@
 import { formatCpuList } from "../bits/cpu-list.js";
 import type { Encoding, ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
-import type { Request } from "../model/request.js";
+import type { EventGroup, Target } from "../model/request.js";
 import type { Absence } from "../model/value.js";
 import type { Wiring } from "../model/wiring.js";
 import { conflictOf } from "./fit.js";
@@ -19,7 +19,7 @@ export interface Want {
   readonly isUnasked?: boolean;
 }
 
-/** What a machine can do for a request's events. */
+/** What a machine can do for a target's events. */
 export interface Supply {
   /** A new want for each family that can count the event, or the reason why none can. */
   wantsOf(event: ResolvedEvent): Want[] | Absence;
@@ -29,8 +29,13 @@ export interface Supply {
   sitesOf(pool: Pool): readonly Site[];
 }
 
-export function supplyOf(machine: Machine, request: Request): Supply {
-  const poolOf = poolFinder(machine, request);
+/** `listed` matters for its pinned events, which leave fewer counters to the others. */
+export function supplyOf(
+  machine: Machine,
+  target: Target,
+  listed: readonly EventGroup[] = [],
+): Supply {
+  const poolOf = poolFinder(machine, listed);
   const sites = new Map<Pool, Site[]>();
   const supply: Supply = {
     wantsOf(event) {
@@ -47,13 +52,13 @@ export function supplyOf(machine: Machine, request: Request): Supply {
       return { ...wantOf(event, leader, pool), isUnasked: true };
     },
     sitesOf(pool) {
-      const found = sites.get(pool) ?? sitesOf(pool.pmus, request.target, machine);
+      const found = sites.get(pool) ?? sitesOf(pool.pmus, target, machine);
       sites.set(pool, found);
       return found;
     },
   };
   function obstacleTo({ encoding, pool }: Want): Absence | undefined {
-    if (pool.role === "uncore" && request.target.kind !== "cpus") return sharedUnit(encoding);
+    if (pool.role === "uncore" && target.kind !== "cpus") return sharedUnit(encoding);
     if (supply.sitesOf(pool).length === 0) return elsewhere(pool);
     return pool.role === "software" ? undefined : lackOfCounter(encoding, pool);
   }
@@ -66,6 +71,11 @@ export function attrKey(encoding: Encoding): string {
   const { pmus, type, config, config1, config2, config3 = 0n, modifiers } = encoding;
   const flags = Object.entries(modifiers).filter(([, value]) => value);
   return `${pmus} ${type} ${config} ${config1} ${config2} ${config3} ${flags.sort()}`;
+}
+
+/** Equal for events that the kernel cannot tell apart; empty for one that has no encoding. */
+export function eventKey({ encodings }: ResolvedEvent): string {
+  return encodings.map(attrKey).join();
 }
 
 function wiringKey({ origin, taps: [tap] }: Wiring): string {

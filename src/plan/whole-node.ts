@@ -3,23 +3,21 @@ import type { MetricContext } from "../metrics/context.js";
 import { nodeWishes } from "../metrics/node-set.js";
 import { bindPortable } from "../metrics/portable.js";
 import type { ResolvedEvent } from "../model/event.js";
-import type { Machine } from "../model/machine.js";
 import type { Plan } from "../model/plan.js";
 import type { Request, RequestedMetric } from "../model/request.js";
 import { constraintsOf, coverageOf } from "./coverage.js";
 import { Grouping } from "./grouping.js";
 import { plan } from "./plan.js";
 import { tidy } from "./tidy.js";
-import { supplyOf } from "./want.js";
+import { type Supply, supplyOf } from "./want.js";
 
 /** Every PMU that has counters has this many. */
 const fewestCounters = 2;
 
 /** How many counters of a request would have to take turns, or might. */
-function overload(machine: Machine, request: Request): number {
-  const groups = tidy(request.groups);
-  const grouping = new Grouping(supplyOf(machine, { ...request, groups }));
-  for (const group of groups) grouping.addListed(group);
+function overload(request: Request, supply: Supply): number {
+  const grouping = new Grouping(supply);
+  for (const group of tidy(request.groups)) grouping.addListed(group);
   for (const one of request.metrics) if (!one.metric.absent) grouping.addMetric(one);
   const unsure = new Map<string, number>();
   let turns = 0;
@@ -61,13 +59,14 @@ function filled(
   hasRoom: (request: Request) => boolean,
 ): Request {
   const { machine } = context;
-  const supply = supplyOf(machine, asked);
+  // Nothing that is added is pinned, so one supply serves every trial.
+  const supply = supplyOf(machine, asked.target, tidy(asked.groups));
   const isCountable = (event: ResolvedEvent): boolean => Array.isArray(supply.wantsOf(event));
   const takesCounter = ({ encodings }: ResolvedEvent): boolean =>
     encodings.some(({ family, constraint }) => !constraint.free && !isSoftware(family));
   const isSoftware = (family: string): boolean =>
     machine.pmus.some((pmu) => pmu.family === family && pmu.role === "software");
-  const bearable = overload(machine, asked);
+  const bearable = overload(asked, supply);
   let request = asked;
   for (const { name, expected } of nodeWishes(machine.cpuKey)) {
     if (asked.metrics.some(({ metric }) => metric.name.toLowerCase() === name)) continue;
@@ -80,7 +79,7 @@ function filled(
       groups: [...request.groups, { events, together: false, implied: true }],
       metrics: [...request.metrics, ...metrics],
     };
-    const fits = (): boolean => overload(machine, larger) <= bearable && hasRoom(larger);
+    const fits = (): boolean => overload(larger, supply) <= bearable && hasRoom(larger);
     if (!needed.some(takesCounter) || fits()) request = larger;
   }
   return request;

@@ -7,7 +7,7 @@ import type { EventGroup, Request, RequestedMetric } from "../../model/request.j
 import type { Absence } from "../../model/value.js";
 import { hardwareConflict } from "../../plan/fit.js";
 import { plan } from "../../plan/plan.js";
-import { poolFinder } from "../../plan/pool.js";
+import { watchdogOn } from "../../plan/pool.js";
 
 /** What is kept or left out as a whole. */
 type Item = EventGroup | RequestedMetric;
@@ -27,10 +27,8 @@ function leavesRoom(machine: Machine, pmu: Pmu, plans: readonly Plan[], spare: n
   const encodings = plans
     .flatMap(({ counters }) => counters.flatMap(({ encoding }) => encoding ?? []))
     .filter(({ pmus }) => pmus.includes(pmu.name));
-  const [first] = encodings;
-  if (!first) return true;
-  const nothing: Request = { groups: [], metrics: [], target: { kind: "command" } };
-  const { watchdog } = poolFinder(machine, nothing)(first);
+  if (encodings.length === 0) return true;
+  const watchdog = watchdogOn(machine);
   const others: Constraint[] = Array.from({ length: spare }, () => ({}));
   const residents = watchdog ? [watchdog, ...others] : others;
   const capacity = { counters: pmu.counters ?? fewestCounters, residents };
