@@ -27,5 +27,9 @@ export function serverLayout(shape: {
 
 /** The CPUs whose seats pass a test. */
 export function cpusWhere(layout: Layout, test: (seat: Seat) => boolean): number[] {
-  return layout.flatMap((seat, cpu) => (test(seat) ? [cpu] : []));
+  const cpus: number[] = [];
+  layout.forEach((seat, cpu) => {
+    if (test(seat)) cpus.push(cpu);
+  });
+  return cpus;
 }

@@ -33,7 +33,17 @@ export const machines: readonly { name: string; description: string; build(): Bl
   {
     name: "spr",
     description: "Sapphire Rapids, 32 CPUs under a steady load",
-    build: sapphireRapids,
+    build: () => sapphireRapids(2, 8),
+  },
+  {
+    name: "spr96",
+    description: "Sapphire Rapids, 96 CPUs under a steady load",
+    build: () => sapphireRapids(2, 24),
+  },
+  {
+    name: "spr960",
+    description: "Sapphire Rapids, 960 CPUs in 8 sockets under a steady load",
+    build: () => sapphireRapids(8, 60),
   },
   { name: "zen4", description: "Zen 4, 32 CPUs under a steady load", build: zen4 },
   { name: "neoverse", description: "Neoverse V2, 16 CPUs under a steady load", build: neoverse },

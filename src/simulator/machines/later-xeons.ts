@@ -15,8 +15,6 @@ import { skylakePcu } from "./skylake-sp.js";
 import { channels, freeRunning, lineAlias, plain, ubox, xeonDrivers } from "./xeon.js";
 import { iceLakeRegisters, sapphireRapidsRegisters, xeonSensors } from "./xeon-registers.js";
 
-const cores = 8;
-const shape = { sockets: 2, cores, threads: 2 };
 const wide = `${plain} umask=8-15,32-55`;
 
 const iio: UnitKind = {
@@ -27,10 +25,10 @@ const iio: UnitKind = {
   format: `${plain} thresh=24-35 ch_mask=36-47 fc_mask=48-50`,
 };
 
-function cha(umaskBits: string, threadBit: number): UnitKind {
+function cha(boxes: number, umaskBits: string, threadBit: number): UnitKind {
   return {
     unit: "cha",
-    boxes: cores,
+    boxes,
     counters: 4,
     limits: { 0x11: 0x1, 0x36: 0x1 },
     filterMask: (config) => (config & (1 << threadBit) ? 0x3ffn : 0n),
@@ -39,7 +37,8 @@ function cha(umaskBits: string, threadBit: number): UnitKind {
 }
 
 export function iceLakeSp(): Blueprint {
-  const layout = serverLayout(shape);
+  const cores = 8;
+  const layout = serverLayout({ sockets: 2, cores, threads: 2 });
   const codes = { clocks: [0x00], reads: 0xf04, writes: 0x3004, activations: 0xb01 };
   return {
     arch: "x86_64",
@@ -70,7 +69,7 @@ export function iceLakeSp(): Blueprint {
     registers: iceLakeRegisters(),
     ...xeonSensors(),
     drivers: xeonDrivers(layout, iceLakeCore, [
-      cha("8-15,32-57", 19),
+      cha(cores, "8-15,32-57", 19),
       iio,
       channels(12, {
         read: "event=0x04,umask=0x0f",
@@ -92,8 +91,8 @@ export function iceLakeSp(): Blueprint {
   };
 }
 
-export function sapphireRapids(): Blueprint {
-  const layout = serverLayout(shape);
+export function sapphireRapids(sockets: number, cores: number): Blueprint {
+  const layout = serverLayout({ sockets, cores, threads: 2 });
   const codes = { clocks: [0x001, 0x101], reads: 0xcf05, writes: 0xf005, activations: 0xff02 };
   const terms = {
     read: "event=0x05,umask=0xcf",
@@ -119,7 +118,7 @@ export function sapphireRapids(): Blueprint {
     registers: sapphireRapidsRegisters(),
     ...xeonSensors(61_035),
     drivers: xeonDrivers(layout, sapphireRapidsCore, [
-      cha("8-15,32-63", 16),
+      cha(cores, "8-15,32-63", 16),
       iio,
       { ...channels(8, terms), format: wide },
       { unit: "m2m", boxes: 4, counters: 4, format: wide },
