@@ -113,7 +113,11 @@ describeWith([registry, checkout, program("git")], "outside the checkout", () =>
         ["arm64", "AArch64"],
       ])("for %s need no glibc symbol newer than 2.28", (arch, machine) => {
         const folder = join(installed, `prebuilds/linux-${arch}`);
-        expect(readdirSync(folder).sort()).toEqual(["pmukit-launcher", "pmukit.node"]);
+        expect(readdirSync(folder).sort()).toEqual([
+          "pmukit-kernels",
+          "pmukit-launcher",
+          "pmukit.node",
+        ]);
         expect(statSync(join(folder, "pmukit-launcher")).mode & 0o111).toBe(0o111);
         const versions = readdirSync(folder).flatMap((name) => {
           const text = tool("readelf", ["--file-header", "--version-info", join(folder, name)]);
