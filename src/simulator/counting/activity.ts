@@ -9,6 +9,8 @@ export interface CoreActivity extends Readonly<Record<PerKilo, number>> {
   readonly cycles: number;
   readonly referenceCycles: number;
   readonly instructions: number;
+  /** Arithmetic instructions by width, from scalar to 512 bits, double before single. */
+  readonly arithmetic: readonly number[];
   /** This thread's pipeline slots, and the four classes that they fall into. */
   readonly slots: number;
   readonly retiring: number;
@@ -47,6 +49,21 @@ export function scatter(seed: number): number {
   return (Math.imul(seed + 1, 0x9e3779b1) >>> 0) / 2 ** 32;
 }
 
+/** Most vectors are of the widest kind. */
+function byWidth(counts: Readonly<Record<PerKilo, number>>): number[] {
+  const { scalarDoubles, vectorDoubles: doubles, vectorSingles: singles } = counts;
+  return [
+    scalarDoubles,
+    0.1 * scalarDoubles,
+    0.02 * doubles,
+    0.05 * singles,
+    0.08 * doubles,
+    0.15 * singles,
+    0.9 * doubles,
+    0.8 * singles,
+  ];
+}
+
 /** A task is always running and has its core to itself; otherwise siblings work side by side. */
 export function coreActivity(
   phase: Phase,
@@ -63,8 +80,10 @@ export function coreActivity(
     name,
     (n * instructions) / 1000,
   ]);
+  const counts = Object.fromEntries(events) as Record<PerKilo, number>;
   return {
-    ...(Object.fromEntries(events) as Record<PerKilo, number>),
+    ...counts,
+    arithmetic: byWidth(counts),
     phase,
     busy,
     alone,

@@ -15,24 +15,10 @@ const offcore = (core: CoreActivity, mask: bigint): number =>
 
 /** FP_ARITH_INST_RETIRED for every mask: a bit for each width, double before single. */
 function arithmetic(): CoreEvents {
-  const byBit = ({
-    scalarDoubles,
-    vectorDoubles: doubles,
-    vectorSingles: singles,
-  }: CoreActivity): number[] => [
-    scalarDoubles,
-    0.1 * scalarDoubles,
-    0.02 * doubles,
-    0.05 * singles,
-    0.08 * doubles,
-    0.15 * singles,
-    0.9 * doubles,
-    0.8 * singles,
-  ];
   const masked =
     (mask: number) =>
     (core: CoreActivity): number =>
-      byBit(core).reduce((sum, count, bit) => sum + ((mask >> bit) & 1) * count, 0);
+      core.arithmetic.reduce((sum, count, bit) => sum + ((mask >> bit) & 1) * count, 0);
   return Object.fromEntries(
     Array.from({ length: 256 }, (_, mask) => [(mask << 8) | 0xc7, masked(mask)]),
   );

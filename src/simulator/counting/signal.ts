@@ -70,6 +70,22 @@ export interface Conditions {
   readonly powerLimited: boolean;
 }
 
+/** What one turn of a loop does, beside taking time. A fused multiply-add is two operations. */
+export interface LoopTurn {
+  readonly ns: number;
+  readonly instructions: number;
+  readonly branches: number;
+  readonly arithmetic?: {
+    readonly operations: number;
+    readonly double: boolean;
+    /** Of the vector; 0 for a scalar. */
+    readonly bits: number;
+  };
+  readonly pageFaults?: number;
+  readonly linesRead?: number;
+  readonly linesWritten?: number;
+}
+
 /** How fast everything counts. Time goes round a cycle of phases, in each of which rates are steady. */
 export interface CountingModel {
   /** The length of each phase, in whole milliseconds. */
@@ -77,6 +93,11 @@ export interface CountingModel {
   /** Counts a second. Energy is in steps of 2^-14 J for a package and 2^-16 J for DRAM. */
   rate(signal: Signal, phase: number): number;
   conditions(cpu: number, phase: number): Conditions;
+  /**
+   * The same machine, idle but for a loop on one CPU; undefined if it lacks the instructions.
+   * Absent where counts do not follow from what the machine does.
+   */
+  readonly looping?: (turn: LoopTurn, cpu: number) => CountingModel | undefined;
 }
 
 export const speedUp = 60_000;
@@ -85,8 +106,15 @@ export const speedUp = 60_000;
 export function spedUp(model: CountingModel): CountingModel {
   const keepsPace = (signal: Signal): boolean =>
     signal.kind === "tally" || signal.kind === "free-running";
+  const { looping } = model;
   return {
     ...model,
+    looping:
+      looping &&
+      ((turn, cpu) => {
+        const busy = looping(turn, cpu);
+        return busy && spedUp(busy);
+      }),
     rate: (signal, phase) => model.rate(signal, phase) * (keepsPace(signal) ? 1 : speedUp),
   };
 }

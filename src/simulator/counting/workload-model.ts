@@ -8,8 +8,18 @@ import {
   socketActivity,
   tscHz,
 } from "./activity.js";
-import type { Phase } from "./phases.js";
-import type { Conditions, CountingModel, OnCpu, OnUnit, Rings, Signal, Tally } from "./signal.js";
+import { loopActivity, withLoopTraffic } from "./loop-activity.js";
+import { idle, type Phase } from "./phases.js";
+import type {
+  Conditions,
+  CountingModel,
+  LoopTurn,
+  OnCpu,
+  OnUnit,
+  Rings,
+  Signal,
+  Tally,
+} from "./signal.js";
 
 // Tables of events are keyed by the decimal digits of a control, which can be too wide for a number.
 
@@ -105,8 +115,12 @@ function cpuRate(signal: Extract<Signal, OnCpu>, events: CoreEvents, core: CoreA
   return rings * (events[`${event}`]?.(core, signal.extra) ?? core.cycles * unknownShare(event));
 }
 
-function unitRate(workload: Workload, signal: Extract<Signal, OnUnit>, phase: Phase): number {
-  const socket = socketActivity(phase, workload.memory, signal.socket);
+function unitRate(
+  workload: Workload,
+  signal: Extract<Signal, OnUnit>,
+  socket: SocketActivity,
+): number {
+  const { phase } = socket;
   const unit: UnitEvents = workload.units[signal.unit] ?? {
     instances: 1,
     clockHz: meshHz,
@@ -137,17 +151,43 @@ function conditionsOf({ layout, cycle }: Workload, cpu: number, index: number): 
   };
 }
 
+/** The rates of a machine that is idle but for a loop on one CPU. */
+function loopRates(workload: Workload, turn: LoopTurn, cpu: number): CountingModel["rate"] {
+  const { layout, core, efficientCore = core } = workload;
+  return (signal) => {
+    if (!("cpu" in signal)) {
+      const quiet = socketActivity(idle, workload.memory, signal.socket);
+      const isNear = signal.socket === layout[cpu]?.socket;
+      return unitRate(workload, signal, isNear ? withLoopTraffic(quiet, turn) : quiet);
+    }
+    const design = layout[signal.cpu]?.efficient ? efficientCore : core;
+    const activity =
+      signal.cpu === cpu
+        ? loopActivity(turn, design, cpu)
+        : coreActivity(idle, design, signal.cpu, false);
+    return cpuRate(signal, design.events, activity);
+  };
+}
+
 /** Counts that all follow from one account of what the machine is doing, and so agree. */
 export function workloadModel(workload: Workload): CountingModel {
   const { layout, cycle, core, efficientCore = core } = workload;
   const activities = new Map<string, CoreActivity>();
-  return {
+  // A processor with two kinds of core has only the vectors that both kinds have.
+  const widestBits = workload.efficientCore ? 256 : 512;
+  const model: CountingModel = {
+    looping: (turn, cpu) =>
+      (turn.arithmetic?.bits ?? 0) > widestBits
+        ? undefined
+        : { ...model, rate: loopRates(workload, turn, cpu) },
     phasesMs: cycle.map(([, lengthMs]) => lengthMs),
     conditions: (cpu, index) => conditionsOf(workload, cpu, index),
     rate(signal, index) {
       const phase = cycle[index]?.[0];
       if (phase === undefined) return 0;
-      if (!("cpu" in signal)) return unitRate(workload, signal, phase);
+      if (!("cpu" in signal)) {
+        return unitRate(workload, signal, socketActivity(phase, workload.memory, signal.socket));
+      }
       const { cpu, task } = signal;
       const design = layout[cpu]?.efficient ? efficientCore : core;
       const key = `${index} ${cpu} ${task}`;
@@ -156,4 +196,5 @@ export function workloadModel(workload: Workload): CountingModel {
       return cpuRate(signal, design.events, activity);
     },
   };
+  return model;
 }

@@ -2,6 +2,7 @@ import { PmuError } from "../../errors/pmu-error.js";
 import type { Address, PerfAttr, PerfEvents, PerfScope } from "../../host/host.js";
 import type { Blueprint } from "../blueprint.js";
 import type { CounterFile } from "../counter-file.js";
+import type { CountingModel } from "../counting/signal.js";
 import type { Variants } from "../variants.js";
 import { admit, numberDrivers } from "./admission.js";
 import { hardwareType } from "./core-driver.js";
@@ -11,6 +12,12 @@ import { type Group, type Member, writeGroup } from "./group.js";
 import { Rotation } from "./rotation.js";
 
 const headerWords = 3;
+
+/** A task that keeps to one CPU, and how the machine counts while it runs. */
+export interface Task {
+  readonly cpu: number;
+  readonly counting: CountingModel;
+}
 
 /** The pinned events that the watchdog and another user have on each core. */
 function heldOn(driver: Driver, { watchdog, busy }: Variants): Claim[] {
@@ -30,11 +37,12 @@ export class SimulatedPerf implements PerfEvents {
   private readonly blocks = new Map<Group, { start: number; length: number }>();
   /** Undefined after any change to the groups. */
   private rotations: Rotation[] | undefined;
+  private task: Task | undefined;
   /** Far above any real descriptor, so that one taken for a descriptor fails at once. */
   private nextHandle = 1 << 24;
 
   constructor(
-    private readonly blueprint: Blueprint,
+    readonly blueprint: Blueprint,
     private readonly variants: Variants,
     private readonly file: CounterFile,
   ) {
@@ -94,6 +102,12 @@ export class SimulatedPerf implements PerfEvents {
     return this.file.publish(block.start, block.length);
   }
 
+  /** Has a task run in place of the machine's usual load, or ends that. */
+  occupy(task: Task | undefined): void {
+    this.task = task;
+    this.rotations = undefined;
+  }
+
   /** Counts from one time to another, and puts every group's reading in the file's words. */
   run(fromNs: number, toNs: number): void {
     this.rotations ??= this.schedule();
@@ -122,7 +136,9 @@ export class SimulatedPerf implements PerfEvents {
       queue.groups.push(group);
       queues.set(key, queue);
     }
-    const { counting, taskCpus = [] } = this.blueprint;
+    const { task } = this;
+    const { counting } = task ?? this.blueprint;
+    const taskCpus = task ? counting.phasesMs.map(() => task.cpu) : (this.blueprint.taskCpus ?? []);
     return [...queues.values()].map(
       ({ driver, groups }) =>
         new Rotation(groups, { counting, taskCpus, held: heldOn(driver, this.variants) }),
