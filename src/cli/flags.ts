@@ -81,6 +81,8 @@ export const flags = {
   epoch: { value: "TIME", help: "How long the command runs between two holds. Default: 10ms" },
   "dry-run": { help: "Only project the slowdown" },
 
+  validate: { help: "Count small programs with known answers, and compare with perf" },
+
   cpu: { value: "KEY", help: "Another CPU than this one, such as GenuineIntel-6-55-4" },
   root: { value: "DIR", help: "Find proc and sys under DIR (PMUKIT_ROOT)" },
   simulate: { value: "NAME", help: "Use a simulated machine, such as demo (PMUKIT_SIMULATE)" },

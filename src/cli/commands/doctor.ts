@@ -6,8 +6,9 @@ import { examine } from "../doctor/examine.js";
 import type { Finding } from "../doctor/finding.js";
 import { checkRegisters } from "../doctor/register-checks.js";
 import { patientOf } from "../doctor/trial.js";
+import type { FlagValues } from "../flags.js";
 import { systemOptions } from "../options.js";
-import { stdout } from "../sink.js";
+import { stderr, stdout, warn } from "../sink.js";
 
 const styles: Readonly<Record<Finding["status"], Style>> = {
   ok: "green",
@@ -21,17 +22,35 @@ function rowsOf({ name, status, text, remedy }: Finding): TableRow[] {
   return remedy ? [row, ["", "", { text: `Fix: ${remedy}`, style: "bold" }]] : [row];
 }
 
+const validationStatuses = { pass: 0, fail: 1, "not-checked": 3 } as const;
+
+async function printValidation(flags: FlagValues): Promise<number> {
+  const { validate } = await import("../doctor/validation/validate.js");
+  const { validationText } = await import("../doctor/validation/validation-text.js");
+  if (stderr.terminal) warn("Counting programs with known answers. This can take a minute.");
+  const validation = await validate(systemOptions(flags));
+  stdout.write(
+    flags.json
+      ? `${JSON.stringify({ schema: 1, ...validation })}\n`
+      : await validationText(validation, { colour: stdout.colour }),
+  );
+  return validationStatuses[validation.status];
+}
+
 export const command: Command = {
   about:
     "It opens real events and counts a loop of known length; it changes nothing. The exit status\n" +
-    "is 1 if a check finds a problem, and 0 if the machine is merely limited.",
-  flags: ["json", "root", "simulate"],
+    "is 1 if a check finds a problem, and 0 if the machine is merely limited. With --validate it\n" +
+    "is 1 if a count is wrong, 3 if no hardware counter could be checked, and otherwise 0.",
+  flags: ["validate", "json", "root", "simulate"],
   examples: [
     ["pmukit doctor", "Why is something missing?"],
     ["pmukit doctor --json", "The same for a script or a bug report"],
+    ["pmukit doctor --validate", "Are the numbers right on this machine?"],
   ],
 
   async run({ flags }) {
+    if (flags.validate) return printValidation(flags);
     const system = await openSystem(systemOptions(flags));
     const { simulation } = system.host;
     const checks = [...examine(patientOf(system)), ...checkRegisters(system)];
