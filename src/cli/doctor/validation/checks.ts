@@ -96,6 +96,9 @@ const forms: Readonly<Record<string, readonly (readonly [form: string, bits: num
   ],
 };
 
+/** Zen 1 to 4. */
+const earlyZen = /^AuthenticAMD-(23|25)-/;
+
 /** Before Zen 5 one event counts both precisions, and `arithmetic-intensity` rests on it. */
 const zenFlops = "fp_ret_sse_avx_ops.all:u";
 
@@ -113,7 +116,7 @@ function flops(precision: keyof typeof precisions, form: string, bits: number): 
     tolerance: 0.01,
     subjects: [
       { type: "metric", name: `flops-${precision}` },
-      { type: "event", name: zenFlops, cpus: /^AuthenticAMD-(23|25)-/ },
+      { type: "event", name: zenFlops, cpus: earlyZen },
     ],
     perf: [
       [intelEvent, lanes],
@@ -123,8 +126,8 @@ function flops(precision: keyof typeof precisions, form: string, bits: number): 
 }
 
 function memory(way: "read" | "write", bytes: number): Check {
-  // Where only the sum of both ways is counted, a kernel that just reads can still check it.
-  const metrics = [`memory-${way}-bandwidth`, ...(way === "read" ? ["memory-bandwidth"] : [])];
+  // Before Zen 4 only the sum of both ways is counted, which a kernel that just reads can check.
+  const sum: Subject = { type: "metric", name: "memory-bandwidth", cpus: earlyZen };
   return {
     name: `memory-${way}`,
     counters: "memory",
@@ -136,7 +139,10 @@ function memory(way: "read" | "write", bytes: number): Check {
     // The cache may keep an eighth of the buffer, and other traffic is only roughly known.
     tolerance: 0.25,
     noisy: true,
-    subjects: metrics.map((name) => ({ type: "metric", name })),
+    subjects: [
+      { type: "metric", name: `memory-${way}-bandwidth` },
+      ...(way === "read" ? [sum] : []),
+    ],
     perf: [
       [`uncore_imc/cas_count_${way}/`, 1],
       [`uncore_imc/data_${way}s/`, 1],
