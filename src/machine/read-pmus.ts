@@ -5,6 +5,7 @@ import type { CounterSet, Cpu, Pmu } from "../model/machine.js";
 import type { SystemFiles } from "../model/system-files.js";
 import type { Identity } from "./identity.js";
 import { cpuFolder, readCpuList, readInteger, readLine } from "./kernel-values.js";
+import { diesArePackages, firstOfEachSocket } from "./package-scope.js";
 import { readAliases, readLines } from "./pmu-folder.js";
 import { channelPosition, instanceNumber, unitCounters } from "./unit-facts.js";
 
@@ -56,6 +57,14 @@ function commonKind(cpus: readonly Cpu[], covered: readonly number[] = []): stri
   return kinds.size === 1 ? ([...kinds][0] ?? undefined) : undefined;
 }
 
+function readPmuCpus(context: PmuContext, name: string, role: Pmu["role"]): number[] | undefined {
+  const { files, cpus, cpuKey } = context;
+  const listed = readCpuList(files, `${devices}/${name}/${role === "core" ? "cpus" : "cpumask"}`);
+  // Some kernels list a CPU for each of AMD's dies, and each then reads the whole socket's energy.
+  const repeats = listed && name === "power" && !diesArePackages(cpuKey);
+  return repeats ? firstOfEachSocket(listed, cpus) : listed;
+}
+
 function refineScope(cpus: readonly Cpu[], pmu: Pmu, scope: Pmu["scope"]): Pmu["scope"] {
   if (scope !== "socket") return scope;
   const sockets = cpus.filter(({ cpu }) => pmu.cpus?.includes(cpu)).map(({ socket }) => socket);
@@ -79,7 +88,7 @@ function readPmu(context: PmuContext, name: string, all: () => readonly Pmu[]): 
     {
       // No PMU has type -1, so the kernel refuses an event whose PMU has lost its `type` file.
       type: () => readInteger(files, `${folder}/type`) ?? -1,
-      cpus: () => readCpuList(files, `${folder}/${role === "core" ? "cpus" : "cpumask"}`),
+      cpus: () => readPmuCpus(context, name, role),
       kind: () => kind ?? (role === "core" ? commonKind(cpus, pmu.cpus) : undefined),
       scope: () => refineScope(cpus, pmu, scope),
       position: () => channelPosition(table(), indexInSocket(all(), pmu, table())),

@@ -1,4 +1,5 @@
 import { numberedEntries, readLine } from "../../machine/kernel-values.js";
+import type { Machine } from "../../model/machine.js";
 import type { Place } from "../../model/place.js";
 import type { SystemFiles } from "../../model/system-files.js";
 import type { Absence } from "../../model/value.js";
@@ -94,19 +95,22 @@ function k10temp(
   });
 }
 
+/** The dies if there is a chip for each. AMD's later dies are chiplets, which share their socket's. */
+function placesFor(machine: Machine, chips: number): Place[] {
+  const whole = { machine, cpus: machine.cpus };
+  const dies = packagesOf(whole, true);
+  return (dies.length === chips ? dies : packagesOf(whole)).map(({ place }) => place);
+}
+
 /** The packages' temperatures, which anybody may read. */
 export function wireHwmon(survey: Survey): Wiring[] | Absence {
   const { host, machine } = survey;
   const chips = listChips(host.files);
-  const places = packagesOf({ machine, cpus: machine.cpus }).map(({ place }) => place);
   const found = Object.entries({ coretemp, k10temp })
-    .flatMap(([name, find]) =>
-      find(
-        host.files,
-        chips.filter(({ driver }) => driver === name),
-        places,
-      ),
-    )
+    .flatMap(([name, find]) => {
+      const own = chips.filter(({ driver }) => driver === name);
+      return find(host.files, own, placesFor(machine, own.length));
+    })
     .flatMap(({ path, place }): Finding[] => {
       if (!place || !isWatched(survey, place)) return [];
       const reading = readNumber(survey, path);

@@ -1,4 +1,5 @@
 import type { Host } from "../../host/host.js";
+import { diesArePackages } from "../../machine/package-scope.js";
 import type { Cpu, Machine } from "../../model/machine.js";
 import type { Place } from "../../model/place.js";
 import type { Absence } from "../../model/value.js";
@@ -16,7 +17,7 @@ export interface Survey {
 /** What was found at one place. */
 export type Finding = (Tap & { readonly scale: number }) | Gap;
 
-/** A socket, or a die where a socket has several. */
+/** A socket, or a die where each has registers of its own. */
 export interface Package {
   readonly place: Place;
   /** The CPU through which its registers are read. */
@@ -33,11 +34,14 @@ export function commonPlace(cpus: readonly Cpu[], levels: readonly (keyof Cpu)[]
 }
 
 /** The packages on the sockets of the watched CPUs, in order. */
-export function packagesOf({ machine, cpus }: Pick<Survey, "machine" | "cpus">): Package[] {
+export function packagesOf(
+  { machine, cpus }: Pick<Survey, "machine" | "cpus">,
+  byDie = diesArePackages(machine.cpuKey),
+): Package[] {
   const watched = new Set(cpus.map(({ socket }) => socket));
   const members = new Map<string, [Cpu, ...Cpu[]]>();
   for (const cpu of machine.cpus.filter(({ socket }) => watched.has(socket))) {
-    const key = `${cpu.socket} ${cpu.die}`;
+    const key = `${cpu.socket} ${byDie && cpu.die}`;
     if (members.get(key)?.push(cpu) === undefined) members.set(key, [cpu]);
   }
   return [...members.values()]
