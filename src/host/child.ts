@@ -1,4 +1,4 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, type Stats, statSync } from "node:fs";
 import { systemCode } from "../errors/file-error.js";
 import { badInput, PmuError } from "../errors/pmu-error.js";
 import { addon, errnoName, nativeFile } from "./addon.js";
@@ -9,6 +9,7 @@ import {
   type Variable,
   withVariable,
 } from "./inheritance.js";
+import { shedsCounters } from "./set-id.js";
 
 /** A command to start. */
 export interface Launch {
@@ -45,7 +46,7 @@ function cannotStart(name: string, code: string): PmuError {
 }
 
 /** Searches PATH as a shell does, so that a wrong name fails before anything is opened. */
-function findProgram(name: string): string {
+function findProgram(name: string): { path: string; stats: Stats } {
   const folders = (process.env.PATH ?? "/usr/bin:/bin").split(":");
   const paths = name.includes("/") ? [name] : folders.map((folder) => `${folder || "."}/${name}`);
   let problem = "ENOENT";
@@ -54,7 +55,7 @@ function findProgram(name: string): string {
       const found = statSync(path, { throwIfNoEntry: false });
       if (!found) continue;
       accessSync(path, constants.X_OK);
-      if (found.isFile()) return path;
+      if (found.isFile()) return { path, stats: found };
       problem = "EACCES";
     } catch (error) {
       if (systemCode(error) === "EACCES" && canSee(path)) problem = "EACCES";
@@ -72,6 +73,13 @@ function canSee(path: string): boolean {
   }
 }
 
+const uncountable = new Set<number>();
+
+/** Whether the kernel will take the counters off this waiting command as it starts. */
+export function willShedCounters(pid: number): boolean {
+  return uncountable.has(pid);
+}
+
 let hasStoodIn = false;
 
 /** Whether native code has taken over this process's signals, to pass them on to a command. */
@@ -86,8 +94,9 @@ export function spawnChild({ command, standIn }: Launch, variable?: Variable): C
     throw badInput("An argument of the command holds a NUL character.", "Leave it out.");
   }
   const launcher = nativeFile("pmukit-launcher");
+  const program = findProgram(name);
   const words = [
-    ...[launcher, "", findProgram(name)].map((word) => Buffer.from(word)),
+    ...[launcher, "", program.path].map((word) => Buffer.from(word)),
     ...(standIn ? originalArguments(command) : command.map((word) => Buffer.from(word))),
   ];
   const environment = standIn ? originalEnvironment() : currentEnvironment();
@@ -107,6 +116,10 @@ export function spawnChild({ command, standIn }: Launch, variable?: Variable): C
       message: `Cannot start ${launcher} to run ${name} (${errnoName(handle)}).`,
       remedy: "Check that the file is executable, and the limits that `ulimit -a` shows.",
     });
+  }
+  if (shedsCounters(program.path, program.stats)) {
+    uncountable.add(handle.pid);
+    void exited.then(() => uncountable.delete(handle.pid));
   }
   hasStoodIn ||= standIn !== undefined;
   return {

@@ -1,6 +1,7 @@
 // Process ids and limits belong to our own namespace, so these never look under another root.
 import { readlinkSync } from "node:fs";
 import { parseCpuList } from "../bits/cpu-list.js";
+import type { SystemFiles } from "../model/system-files.js";
 import { filesUnder } from "./system-files.js";
 
 const own = filesUnder("");
@@ -43,11 +44,22 @@ export function hasSeccompFilter(): boolean {
   return statusField("self", "Seccomp") === "2";
 }
 
-const capabilityBits = { CAP_SYS_ADMIN: 21n, CAP_PERFMON: 38n };
+/** False under `no_new_privs`, which makes exec ignore set-user-ID bits. */
+export function mayGainPrivileges(): boolean {
+  return statusField("self", "NoNewPrivs") !== "1";
+}
+
+const capabilityBits = { CAP_SYS_PTRACE: 19n, CAP_SYS_ADMIN: 21n, CAP_PERFMON: 38n };
 
 /** Whether we hold it, if only within a user namespace, where it does not count for perf events. */
 export function hasCapability(name: keyof typeof capabilityBits): boolean {
   return ((BigInt(`0x${statusField("self", "CapEff") ?? 0}`) >> capabilityBits[name]) & 1n) === 1n;
+}
+
+/** CAP_PERFMON came with Linux 5.8, and later releases of RHEL 8 have it too. */
+export function knowsCapPerfmon(files: SystemFiles): boolean {
+  const last = Number.parseInt(files.read("/proc/sys/kernel/cap_last_cap") ?? "", 10);
+  return Number.isNaN(last) || last >= capabilityBits.CAP_PERFMON;
 }
 
 /** Node has already raised the soft limit on open files as far as it can. */

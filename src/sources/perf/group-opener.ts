@@ -1,12 +1,11 @@
 import { badInput } from "../../errors/pmu-error.js";
-import type { Host, PerfAttr, PerfScope } from "../../host/host.js";
-import type { Machine } from "../../model/machine.js";
+import type { PerfAttr, PerfScope } from "../../host/host.js";
 import type { Place } from "../../model/place.js";
 import type { Plan, PlannedRead } from "../../model/plan.js";
 import type { Hole } from "../../model/run.js";
 import type { Absence, Shortfall } from "../../model/value.js";
 import { type Opening, openEvent, waitingLeader } from "./open-event.js";
-import { explainRefusal } from "./refusal.js";
+import { explainRefusal, type System } from "./refusal.js";
 
 /** One planned read, made definite: for which thread or cgroup, and with which flags. */
 export interface Site {
@@ -37,11 +36,11 @@ export class GroupOpener {
   readonly holes: Hole[] = [];
   /** What counters leave out, by their index. */
   readonly shortfalls = new Map<number, Shortfall>();
-  readonly #system: { readonly host: Host; readonly machine: Machine };
+  readonly #system: System;
   readonly #plan: Plan;
   readonly #absences = new Map<string, Absence>();
 
-  constructor(system: { readonly host: Host; readonly machine: Machine }, plan: Plan) {
+  constructor(system: System, plan: Plan) {
     this.#system = system;
     this.#plan = plan;
   }
@@ -99,7 +98,7 @@ export class GroupOpener {
     if (errno === "EMFILE" || errno === "ENFILE") throw new OutOfDescriptors();
     // A thread that has ended since it was listed leaves nothing uncounted.
     if (errno === "ESRCH") return;
-    const key = [errno, scope.pid, scope.cpu, attr.excludeKernel].join();
+    const key = [errno, scope.pid, scope.cpu, attr.type, attr.excludeKernel, !attr.config3].join();
     const absent = this.#absences.get(key) ?? explainRefusal(this.#system, errno, attr, scope);
     this.#absences.set(key, absent);
     this.holes.push({ counter, place, absent });

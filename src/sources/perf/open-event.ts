@@ -1,7 +1,7 @@
-import type { Host, PerfAttr, PerfScope } from "../../host/host.js";
-import type { Machine } from "../../model/machine.js";
+import type { PerfAttr, PerfScope } from "../../host/host.js";
 import type { Shortfall } from "../../model/value.js";
-import { isPermissionError, paranoidRefusal } from "./refusal.js";
+import { aimedAtItsPmu } from "./arm-generic-events.js";
+import { isPermissionError, paranoidRefusal, type System } from "./refusal.js";
 
 /** An open event and what it leaves out, or why it did not open. */
 export type Opening =
@@ -27,35 +27,42 @@ function needsKernelMode({ type, config, excludeUser }: PerfAttr): boolean {
   return type === softwareType && [3n, 4n, 11n].includes(config);
 }
 
+/** How a PMU that knows no modes, such as msr, rejects an exclusion. */
+const modeRefusals = ["EINVAL", "EOPNOTSUPP"];
+
+function openInUserMode(system: System, attr: PerfAttr, scope: PerfScope, errno: string): Opening {
+  const lesser = openEvent(system, { ...attr, excludeKernel: true, excludeHv: true }, scope);
+  if ("errno" in lesser) {
+    // A member may just not fit its group, which the caller finds out by opening it alone.
+    const mayBeMisfit = scope.leader !== undefined && lesser.errno === "EINVAL";
+    return modeRefusals.includes(lesser.errno) && !mayBeMisfit ? { errno, attr } : lesser;
+  }
+  if (isClock(attr)) return lesser;
+  const { detail, remedy } = paranoidRefusal(system, "in kernel mode");
+  const partial = { reason: "user-mode-only", detail: `user mode only: ${detail}` } as const;
+  return { ...lesser, partial: { ...partial, ...(remedy && { remedy }) } };
+}
+
+/** Plain inheritance would take in child processes, which were not asked for. */
+function openUninherited(system: System, attr: PerfAttr, scope: PerfScope): Opening {
+  const lesser = openEvent(system, { ...attr, inherit: false, inheritThread: false }, scope);
+  if ("errno" in lesser) return lesser;
+  const detail = "threads that start later are left out, since this kernel is older than 5.13";
+  const partial = lesser.partial && {
+    ...lesser.partial,
+    detail: `${lesser.partial.detail}; ${detail}`,
+  };
+  return { ...lesser, partial: partial ?? { reason: "unsupported", detail } };
+}
+
 /** Opens an event, settling for less where the kernel allows no more, and saying so. */
-export function openEvent(
-  system: { readonly host: Host; readonly machine: Machine },
-  attr: PerfAttr,
-  scope: PerfScope,
-): Opening {
+export function openEvent(system: System, wanted: PerfAttr, scope: PerfScope): Opening {
+  const attr = aimedAtItsPmu(system, wanted);
+  if (!attr) return { errno: "ENOENT", attr: wanted };
   const result = system.host.perf.open(attr, scope);
   if (typeof result === "number") return { handle: result };
-
-  if (
-    isPermissionError(result) &&
-    scope.pid >= 0 &&
-    !attr.excludeKernel &&
-    !needsKernelMode(attr)
-  ) {
-    const lesser = openEvent(system, { ...attr, excludeKernel: true, excludeHv: true }, scope);
-    // A PMU that knows no modes, such as msr, rejects the exclusion: the first refusal stands.
-    if ("errno" in lesser) return lesser.errno === "EINVAL" ? { errno: result, attr } : lesser;
-    if (isClock(attr)) return lesser;
-    const { detail, remedy } = paranoidRefusal(system.machine.paranoid, "in kernel mode");
-    const partial = { reason: "user-mode-only", detail: `user mode only: ${detail}` } as const;
-    return { ...lesser, partial: { ...partial, ...(remedy && { remedy }) } };
-  }
-
-  if (result === "EINVAL" && attr.inheritThread) {
-    const lesser = openEvent(system, { ...attr, inherit: false, inheritThread: false }, scope);
-    if ("errno" in lesser) return lesser;
-    const detail = "threads that start later are left out, since this kernel is older than 5.13";
-    return { ...lesser, partial: lesser.partial ?? { reason: "unsupported", detail } };
-  }
+  const hasUserPart = scope.pid >= 0 && !attr.excludeKernel && !needsKernelMode(attr);
+  if (isPermissionError(result) && hasUserPart) return openInUserMode(system, attr, scope, result);
+  if (result === "EINVAL" && attr.inheritThread) return openUninherited(system, attr, scope);
   return { errno: result, attr };
 }

@@ -1,16 +1,11 @@
-import type { Host } from "../../host/host.js";
-import type { Machine } from "../../model/machine.js";
+import { willShedCounters } from "../../host/child.js";
 import type { Plan } from "../../model/plan.js";
-import type { Shortfall } from "../../model/value.js";
+import type { Absence, Shortfall } from "../../model/value.js";
 import type { Source, SourceBlock } from "../source.js";
 import { checkDescriptors, tooFewDescriptors } from "./descriptors.js";
 import { GroupOpener, type OpenGroup, OutOfDescriptors } from "./group-opener.js";
+import type { System } from "./refusal.js";
 import { sitesOf, threadsToOpen } from "./sites.js";
-
-interface System {
-  readonly host: Host;
-  readonly machine: Machine;
-}
 
 const attachAttempts = 8;
 
@@ -20,6 +15,12 @@ const fewDescriptors = 32;
 const unsettledThreads: Shortfall = {
   reason: "not-counted",
   detail: "the process kept starting threads while counters were attached, so some may be left out",
+};
+
+const setIdCommand: Absence = {
+  reason: "not-permitted",
+  detail: "the command is set-user-ID or set-group-ID, and the kernel takes counters off it",
+  remedy: "Run pmukit as the user or group that the command becomes, or count whole CPUs with -a.",
 };
 
 /** Opens all or, on an error, nothing. */
@@ -71,6 +72,11 @@ function canReadDirectly(plan: Plan, { site, counters }: OpenGroup): boolean {
 /** Opens a plan through the kernel's perf events. What the kernel refuses is absent, with why. */
 export function openPerfEvents(system: System, plan: Plan, commandPid?: number): Source {
   const { perf, simulation } = system.host;
+  const followsCommand = plan.target.kind === "command" && commandPid !== undefined && !simulation;
+  if (followsCommand && willShedCounters(commandPid)) {
+    const holes = plan.counters.map((_, counter) => ({ counter, place: {}, absent: setIdCommand }));
+    return { blocks: [], holes };
+  }
   const opener = attach(system, plan, commandPid);
   const leaderOf = ({ handles }: OpenGroup): number => handles[0] ?? -1;
   return {

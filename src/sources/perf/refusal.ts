@@ -1,9 +1,21 @@
 // Turns the errno of perf_event_open into the cause that was observed, and its smallest fix.
 import { parseCpuList } from "../../bits/cpu-list.js";
 import type { Host, PerfAttr, PerfScope } from "../../host/host.js";
-import { belongsToAnotherUser, hasCapability, hasSeccompFilter } from "../../host/processes.js";
+import {
+  belongsToAnotherUser,
+  hasCapability,
+  hasSeccompFilter,
+  knowsCapPerfmon,
+} from "../../host/processes.js";
 import type { Machine } from "../../model/machine.js";
 import type { Absence } from "../../model/value.js";
+
+export interface System {
+  readonly host: Host;
+  readonly machine: Machine;
+}
+
+const ownThread: PerfScope = { pid: 0, cpu: -1 };
 
 /** The least that can be asked of the kernel: our own thread's clock, in user mode. */
 export const humblestEvent: PerfAttr = {
@@ -31,14 +43,21 @@ const allowances = {
   "whole CPUs": 0,
 } as const;
 
+/** The capability that lifts the paranoid level on this kernel. */
+function capabilityToCount({ files }: Host): string {
+  return knowsCapPerfmon(files) ? "CAP_PERFMON" : "CAP_SYS_ADMIN";
+}
+
 /** What the paranoid level forbids, and the smallest change that would allow it. */
-export function paranoidRefusal(level: number | null, wish: keyof typeof allowances): Absence {
+export function paranoidRefusal({ host, machine }: System, wish: keyof typeof allowances): Absence {
+  const level = machine.paranoid;
   const setting = `\`sudo sysctl kernel.perf_event_paranoid=${allowances[wish]}\``;
-  // Levels above 2 are distributions' own, and Debian's lets only CAP_SYS_ADMIN past.
-  const closed = (level ?? 0) > 2;
+  // Levels above 2 are distributions' own: Debian's lets only CAP_SYS_ADMIN past, and Linux itself
+  // takes them for 2.
+  const closed = (level ?? 0) > 2 && probe(host, humblestEvent, ownThread) !== undefined;
   const capability = closed
     ? ", or run pmukit as root (CAP_PERFMON may not be enough at this level)"
-    : ", or give pmukit CAP_PERFMON";
+    : `, or give pmukit ${capabilityToCount(host)}`;
   const forbidden = closed ? "at all" : wish;
   return {
     reason: "not-permitted",
@@ -49,14 +68,14 @@ export function paranoidRefusal(level: number | null, wish: keyof typeof allowan
 
 /** Why not even the humblest event opens, if the system call itself is out of reach. */
 export function systemCallRefusal(host: Host): Absence | undefined {
-  const errno = probe(host, humblestEvent, { pid: 0, cpu: -1 });
+  const errno = probe(host, humblestEvent, ownThread);
   if ((errno === "EPERM" || errno === "ENOSYS") && hasSeccompFilter()) {
     return {
       reason: "not-permitted",
       detail: `perf_event_open gives ${errno} for any event, most likely from this process's seccomp filter`,
       remedy:
-        "Start the container with `--cap-add PERFMON`, or with a seccomp profile that allows " +
-        "perf_event_open. For a systemd service, add it to SystemCallFilter.",
+        `Start the container with \`--cap-add ${capabilityToCount(host).slice("CAP_".length)}\`, ` +
+        "or with a seccomp profile that allows perf_event_open. For a systemd service, add it to SystemCallFilter.",
     };
   }
   if (errno !== "ENOSYS") return undefined;
@@ -67,25 +86,32 @@ export function systemCallRefusal(host: Host): Absence | undefined {
   };
 }
 
+/** Those that let us count another user's process, least first. */
+function capabilitiesToAttach({ files }: Host): Parameters<typeof hasCapability>[0][] {
+  if (!knowsCapPerfmon(files)) return ["CAP_SYS_PTRACE"];
+  return ["CAP_PERFMON", "CAP_SYS_PTRACE", "CAP_SYS_ADMIN"];
+}
+
 function permissionRefusal(
+  system: System,
   errno: string,
-  scope: PerfScope,
   attr: PerfAttr,
-  level: number,
+  scope: PerfScope,
 ): Absence {
   const wish = scope.pid < 0 ? "whole CPUs" : attr.excludeKernel ? "at all" : "in kernel mode";
-  if (scope.pid > 0 && belongsToAnotherUser(scope.pid) && !hasCapability("CAP_PERFMON")) {
+  const capabilities = capabilitiesToAttach(system.host);
+  if (scope.pid > 0 && belongsToAnotherUser(scope.pid) && !capabilities.some(hasCapability)) {
     return {
       reason: "not-permitted",
       detail: "the process belongs to another user",
-      remedy: "Run pmukit as that user, or give it CAP_PERFMON.",
+      remedy: `Run pmukit as that user, or give it ${capabilities[0]}.`,
     };
   }
-  if (level > allowances[wish]) return paranoidRefusal(level, wish);
+  if ((system.machine.paranoid ?? -1) > allowances[wish]) return paranoidRefusal(system, wish);
   return {
     reason: "not-permitted",
     detail: `the kernel refused (${errno}), although kernel.perf_event_paranoid allows it`,
-    remedy: "This event may need CAP_PERFMON, or a security module such as SELinux may forbid it.",
+    remedy: `This event may need ${capabilityToCount(system.host)}, or a security module such as SELinux may forbid it.`,
   };
 }
 
@@ -98,29 +124,46 @@ export function isPermissionError(errno: string): boolean {
   return errno === "EACCES" || errno === "EPERM";
 }
 
+/** What it means when not even the humblest event opens in a cgroup. */
+const cgroupRefusals: Readonly<Record<string, Absence>> = {
+  ENOENT: {
+    reason: "unsupported",
+    detail: "the cgroup is gone, or the kernel's perf_event controller is not active in it",
+    remedy:
+      "Under cgroup2 it wakes with any other controller: " +
+      "`echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control`.",
+  },
+  EINVAL: {
+    reason: "unsupported",
+    detail: "this kernel cannot count by cgroup",
+    remedy: "Use a kernel with CONFIG_CGROUP_PERF, or count the processes with -p.",
+  },
+};
+
+function whyUnsupported(errno: string, { type, config3 }: PerfAttr): string {
+  if (errno === "E2BIG" && config3) return "the event sets config3, which needs Linux 6.3";
+  if (errno !== "ENOENT") return `the kernel does not accept the event as it is written (${errno})`;
+  return type === humblestEvent.type
+    ? "this kernel does not have that software event"
+    : "this machine's PMU does not have the event";
+}
+
 /** Why an event did not open. */
 export function explainRefusal(
-  { host, machine }: { readonly host: Host; readonly machine: Machine },
+  system: System,
   errno: string,
   attr: PerfAttr,
   scope: PerfScope,
 ): Absence {
+  const { host } = system;
   const blocked = errno === "EPERM" || errno === "ENOSYS" ? systemCallRefusal(host) : undefined;
   if (blocked) return blocked;
-  if (isPermissionError(errno))
-    return permissionRefusal(errno, scope, attr, machine.paranoid ?? -1);
+  if (isPermissionError(errno)) return permissionRefusal(system, errno, attr, scope);
   if (isOffline(host, scope.cpu)) {
     return { reason: "offline", detail: `CPU ${scope.cpu} is offline` };
   }
-  if (errno === "ENOENT" && scope.cgroup && probe(host, humblestEvent, scope) === "ENOENT") {
-    return {
-      reason: "unsupported",
-      detail: "the cgroup is gone, or the kernel's perf_event controller is not active in it",
-      remedy:
-        "Under cgroup2 it wakes with any other controller: " +
-        "`echo +pids | sudo tee /sys/fs/cgroup/cgroup.subtree_control`.",
-    };
-  }
+  const ofCgroup = scope.cgroup ? cgroupRefusals[errno] : undefined;
+  if (ofCgroup && probe(host, humblestEvent, scope) === errno) return ofCgroup;
   if (errno === "EBUSY" || errno === "ENOSPC") {
     return {
       reason: "not-counted",
@@ -128,9 +171,5 @@ export function explainRefusal(
       remedy: "Stop the other profiler, or try again later.",
     };
   }
-  const detail =
-    errno === "ENOENT"
-      ? "this machine's PMU does not have the event"
-      : `the kernel does not accept the event as it is written (${errno})`;
-  return { reason: "unsupported", detail };
+  return { reason: "unsupported", detail: whyUnsupported(errno, attr) };
 }

@@ -5,6 +5,7 @@ import type { Plan, PlannedRead } from "../../model/plan.js";
 import type { Target } from "../../model/request.js";
 import { cgroupFolder } from "./cgroups.js";
 import type { Site } from "./group-opener.js";
+import type { System } from "./refusal.js";
 
 /**
  * The threads to open counters on. Inheritance reaches only threads that start later, so each one
@@ -32,7 +33,7 @@ function userAccessBits(machine: Machine, read: PlannedRead): bigint | undefined
 
 /** Every group to open: the plan's reads, with those that follow tasks once for each thread. */
 export function sitesOf(
-  { host, machine }: { readonly host: Host; readonly machine: Machine },
+  { host, machine }: System,
   { target, reads }: Plan,
   threads: readonly number[],
 ): Site[] {

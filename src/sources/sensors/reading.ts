@@ -35,9 +35,11 @@ export function whyUnread(register: Register, failure: AccessFailure): Absence {
   const known = register.space === "msr" ? msrFailure(failure, register.address) : undefined;
   if (known) return known;
   if (register.space === "pci" && errno === "SHORT") {
+    const shortSpace = " If it ends there for root too, the function has only 256 bytes.";
     return notPermitted(
       `${path} ends before offset ${hex(register.address)}`,
-      "Run pmukit as root: without CAP_SYS_ADMIN only the first 64 bytes can be read.",
+      "Run pmukit as root: without CAP_SYS_ADMIN only the first 64 bytes can be read." +
+        (register.address < 256 ? "" : shortSpace),
     );
   }
   if (register.space === "mmio" && isDenied(errno)) {
