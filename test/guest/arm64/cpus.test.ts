@@ -2,6 +2,7 @@ import { afterEach, expect, it } from "vitest";
 import { stat } from "../harness/results.js";
 import { describeGuest } from "../harness/suite.js";
 import { arm64 } from "./recipe.js";
+import { describeWallClockSteps } from "./wall-clock.js";
 
 const switchCpu = (cpu: number, online: 0 | 1) =>
   `echo ${online} > /sys/devices/system/cpu/cpu${cpu}/online`;
@@ -35,8 +36,9 @@ describeGuest({ ...arm64, smp: "4" }, "four CPUs", (guest) => {
     expect(stderr).toContain("0,2-3");
   });
 
-  it("leaves a gap for a CPU that goes offline, and carries on with the others", async () => {
-    const workload = `sh -c 'sleep 0.5; ${switchCpu(2, 0)}; sleep 0.5'`;
+  it("leaves a gap for a CPU that goes offline, even if it comes back", async () => {
+    const away = `${switchCpu(2, 0)}; ${switchCpu(3, 0)}; sleep 0.3; ${switchCpu(3, 1)}`;
+    const workload = `sh -c 'sleep 0.5; ${away}; sleep 0.5'`;
     await guest.output(`pmukit record -o gap.pmk -a -I 100ms -e cpu-clock,cycles -- ${workload}`);
     const lines = await guest.output("pmukit export gap.pmk --format jsonl --per cpu");
     const intervals = lines
@@ -48,11 +50,14 @@ describeGuest({ ...arm64, smp: "4" }, "four CPUs", (guest) => {
         intervals.map(({ values }) =>
           values.find((value: any) => value.name === name && value.where.cpu === cpu),
         );
-      expect(seriesOf(2)[1].status).toBe("exact");
-      for (const value of seriesOf(2).slice(-3)) {
-        expect(value).toMatchObject({ value: null, status: "missing", reason: "offline" });
+      // The kernel does not restart the counters of a CPU that has come back.
+      for (const series of [2, 3].map(seriesOf)) {
+        expect(series[1].status).toBe("exact");
+        for (const value of series.slice(-6)) {
+          expect(value).toMatchObject({ value: null, status: "missing", reason: "offline" });
+        }
       }
-      for (const { status, value } of [0, 1, 3].flatMap(seriesOf)) {
+      for (const { status, value } of [0, 1].flatMap(seriesOf)) {
         expect(status).toBe("exact");
         expect(value).toBeGreaterThan(0);
       }
@@ -81,4 +86,6 @@ describeGuest({ ...arm64, smp: "4" }, "four CPUs", (guest) => {
     expect(cpusOf(result)).toEqual([0, 1, 2, 3]);
     expectWatchedThroughout(result, [0, 1, 2, 3]);
   });
+
+  describeWallClockSteps(guest);
 });
