@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { getSystemErrorName } from "node:util";
 import { packagePath } from "../assets/package-path.js";
 import { PmuError } from "../errors/pmu-error.js";
@@ -70,9 +71,13 @@ function cannotLoad(cause: unknown): PmuError {
   }
   const path = nativeFile("pmukit.node");
   const why = existsSync(path) ? (cause as Error).message : `${path} does not exist`;
+  // The standalone executable carries no source.
+  const script = join(path, "../../../native/build.sh");
   return new PmuError("unsupported", {
     message: `Cannot load pmukit's native code: ${why}.`,
-    remedy: "Build the package on this machine: `npm pack` in a checkout needs only a C compiler.",
+    remedy: existsSync(script)
+      ? `Build it for this machine, with a C compiler: \`sh ${script}\`.`
+      : "Build the package on this machine: `npm pack` in a checkout needs only a C compiler.",
     cause,
   });
 }

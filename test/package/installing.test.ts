@@ -1,4 +1,13 @@
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import {
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, it } from "vitest";
@@ -65,6 +74,18 @@ describeWith([registry, checkout, program("git")], "outside the checkout", () =>
     it("records and reports once installed with --ignore-scripts", () => {
       const other = scratch();
       installInto(other, tarball, "--ignore-scripts");
+      expectRecordAndReport(binIn(other));
+    });
+
+    it("builds its native files from its own source, as its error says, where none fit", () => {
+      const other = scratch();
+      cpSync(project, other, { recursive: true, verbatimSymlinks: true });
+      rmSync(join(other, "node_modules/pmukit/prebuilds"), { recursive: true });
+      const { stderr } = spawnSync(binIn(other), ["stat", "--", "true"], { encoding: "utf8" });
+      const script = /`sh (.+)`/.exec(stderr)?.[1];
+      expect(script).toBe(join(other, "node_modules/pmukit/native/build.sh"));
+      const headers = join(repository, "node_modules/node-api-headers/include");
+      tool("sh", [script!], { cwd: other, env: { ...process.env, NODE_HEADERS: headers } });
       expectRecordAndReport(binIn(other));
     });
 

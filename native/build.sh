@@ -1,0 +1,26 @@
+#!/bin/sh
+# Builds the addon and the launcher inside an installed package, for a machine that the prebuilt
+# ones do not fit. CC names the compiler, and NODE_HEADERS the folder that holds node_api.h.
+set -eu
+cd "$(dirname "$0")"
+
+headers=${NODE_HEADERS:-$(node -p 'path.join(process.execPath, "../../include/node")')}
+if [ ! -e "$headers/node_api.h" ]; then
+  echo "There is no node_api.h in $headers." >&2
+  echo "Install Node's development files, or set NODE_HEADERS to their absolute path." >&2
+  exit 1
+fi
+
+arch=$(node -p process.arch)
+case $arch in
+x64 | arm64) launcher_flags="-static -nostdlib -ffreestanding -fno-stack-protector" ;;
+*) launcher_flags= ;;
+esac
+
+to=../prebuilds/linux-$arch
+mkdir -p "$to"
+compile() { ${CC:-cc} -std=gnu11 -O2 -s -D_GNU_SOURCE "$@"; }
+compile -o "$to/pmukit.node" -shared -fPIC -fvisibility=hidden -DNAPI_VERSION=8 \
+  -isystem "$headers" -Wl,-z,nodelete -pthread $(find . -name '*.c' ! -name launcher.c)
+compile -o "$to/pmukit-launcher" $launcher_flags launcher.c
+echo "Built $(cd "$to" && pwd)."
