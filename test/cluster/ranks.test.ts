@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it } from "vitest";
 import { totals } from "../../src/analysis/read-run.js";
 import { jobPlace } from "../../src/cli/job/launcher.js";
@@ -116,6 +117,27 @@ it("does not hold back a rank's failure, and has another take over the node", as
   expect((await second.ended).status).toBe(0);
   expect(report()).toMatchObject({ complete: true, cluster: { files: 4, problems: [] } });
   expect(leftovers()).toEqual([]);
+});
+
+it("has nobody take over the node once --duration has passed", async () => {
+  const { folder, start } = launch("-m", "power", "--duration", "200ms");
+  const first = await start(0);
+  const second = await start(1);
+  await sleep(200);
+  first.end();
+  await first.ended;
+  // A rank that stands by looks for the node's sampler once a second.
+  await sleep(1200);
+  second.end();
+  await second.ended;
+  expect(readdirSync(folder).sort()).toEqual(["0.node.pmk", "0.pmk", "1.pmk"]);
+});
+
+it("leaves a rank with direct access undivided, however that is typed", () => {
+  const output = join(scratch(), "%r.pmk");
+  const flags = ["--simulate", "skx16", "--access", "Direct", "-a", "-e", "cycles", "-o", output];
+  const run = pmukit(["record", ...flags, "--", "true"], { env: { ...slurm, SLURM_GTIDS: "0,4" } });
+  expect(run.status, run.stderr).toBe(0);
 });
 
 it("takes the two SIGTERMs of a Slurm time limit for one", async () => {

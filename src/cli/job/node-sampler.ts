@@ -6,7 +6,7 @@ import { namePart } from "./output-pattern.js";
 import { Roster } from "./roster.js";
 
 /** Starts sampling the node, or throws. The promise ends when the file is whole, after `signal`. */
-export type StartNode = (signal: AbortSignal) => Promise<void>;
+export type StartNode = (signal: AbortSignal, durationNs: number | undefined) => Promise<void>;
 
 /** How often a rank looks whether the node's sampler has gone, and the sampler whether all have. */
 const pollMs = { standby: 1000, lingering: 20 };
@@ -22,28 +22,28 @@ export class NodeSampler {
   readonly #roster: Roster;
   readonly #expected: number;
   readonly #start: StartNode;
+  readonly #durationNs: number | undefined;
   readonly #stop = new AbortController();
   readonly #joinedMs = performance.now();
   #standby: NodeJS.Timeout | undefined;
   #sampling: Promise<boolean> | undefined;
 
-  constructor({ launch, localRanks = 1 }: JobPlace, host: string, start: StartNode) {
+  constructor(
+    { launch, localRanks = 1 }: JobPlace,
+    host: string,
+    start: StartNode,
+    durationNs?: number,
+  ) {
     this.#roster = new Roster(namePart(`${host}-${launch}`).slice(-200));
     this.#expected = localRanks;
     this.#start = start;
+    this.#durationNs = durationNs;
   }
 
   /** Samples the node if no other rank does; otherwise stands by, in case that one fails. */
   begin(): void {
-    if (this.#tryToSample()) return;
-    this.#standby = setInterval(() => {
-      try {
-        if (interruption() === 0) this.#tryToSample();
-      } catch (error) {
-        clearInterval(this.#standby);
-        reportFailure(error);
-      }
-    }, pollMs.standby).unref();
+    if (this.#tryToSample(this.#durationNs)) return;
+    this.#standby = setInterval(() => this.#takeOver(), pollMs.standby).unref();
   }
 
   /** Call when this rank's command has ended. False if the node's recording failed on the way. */
@@ -60,11 +60,24 @@ export class NodeSampler {
     return (await this.#sampling) ?? true;
   }
 
+  /** Only for what is left of the duration: the ranks' own counts end there. */
+  #takeOver(): void {
+    const passedNs = Math.round((performance.now() - this.#joinedMs) * 1e6);
+    const leftNs = this.#durationNs === undefined ? undefined : this.#durationNs - passedNs;
+    try {
+      if (leftNs !== undefined && leftNs <= 0) clearInterval(this.#standby);
+      else if (interruption() === 0) this.#tryToSample(leftNs);
+    } catch (error) {
+      clearInterval(this.#standby);
+      reportFailure(error);
+    }
+  }
+
   /** A rank that is elected but cannot sample stays elected: the others would fare no better. */
-  #tryToSample(): boolean {
+  #tryToSample(durationNs: number | undefined): boolean {
     if (!this.#roster.volunteer()) return false;
     clearInterval(this.#standby);
-    this.#sampling = this.#start(this.#stop.signal).then(
+    this.#sampling = this.#start(this.#stop.signal, durationNs).then(
       () => true,
       (error: unknown) => {
         reportFailure(error);

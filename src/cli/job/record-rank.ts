@@ -1,5 +1,6 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { wantsDirect } from "../../api/access.js";
 import { type Prepared, prepare } from "../../api/prepare.js";
 import { createRecordingFile } from "../../api/recording-file.js";
 import { interruption } from "../../host/child.js";
@@ -9,6 +10,7 @@ import { Session } from "../../sampling/session.js";
 import type { Invocation } from "../command.js";
 import { reportFailure } from "../failure.js";
 import { announce, failedAfterwards, type Job, prepareJob, runSession } from "../measuring.js";
+import { systemOptions } from "../options.js";
 import { stderr, warn } from "../sink.js";
 import { divide, pointingToNode } from "./division.js";
 import type { JobPlace } from "./launcher.js";
@@ -39,7 +41,7 @@ function inJob(header: RunHeader, place: JobPlace | undefined): RunHeader {
 function isDivisible({ flags, operands }: Invocation, place: JobPlace | undefined): boolean {
   if (place?.rank === undefined || operands.length === 0) return false;
   if (flags.cpus || flags.pid || flags.tid || flags.cgroup) return false;
-  if ((flags.access ?? process.env.PMUKIT_ACCESS) === "direct") return false;
+  if (wantsDirect(systemOptions(flags))) return false;
   // The default selection has nothing node-wide, and a rank that has the node to itself may watch it.
   if (flags["all-cpus"]) return place.localRanks !== 1;
   return Boolean(flags.event || flags.metric || flags["event-file"]);
@@ -52,8 +54,8 @@ interface NodeFile {
 }
 
 function nodeStarter({ system, plan }: Prepared, job: Job, file: NodeFile): StartNode {
-  const { intervalNs, durationNs, strict } = job.options;
-  return (signal) => {
+  const { intervalNs, strict } = job.options;
+  return (signal, durationNs) => {
     const options = { intervalNs, durationNs, strict, signal, realTime: true };
     const session = new Session(system, plan, options);
     try {
@@ -72,7 +74,8 @@ function nodeStarter({ system, plan }: Prepared, job: Job, file: NodeFile): Star
 function joinNode(node: Prepared, job: Job, file: NodeFile): NodeSampler | undefined {
   let sampler: NodeSampler | undefined;
   try {
-    sampler = new NodeSampler(file.place, hostname(), nodeStarter(node, job, file));
+    const start = nodeStarter(node, job, file);
+    sampler = new NodeSampler(file.place, hostname(), start, job.options.durationNs);
     sampler.begin();
   } catch (error) {
     if (job.options.strict) {
