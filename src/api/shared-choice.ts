@@ -1,11 +1,17 @@
 import type { Choice } from "../analysis/select.js";
+import { attempt } from "../errors/attempt.js";
 import { PmuError } from "../errors/pmu-error.js";
+import { parseEventList } from "../events/event-list.js";
 import type { Run } from "../model/run.js";
 import { selectFromRun } from "./recording-part.js";
 
-/** Commas between slashes belong to an event's own spelling. */
-const eventsIn = (list: string): string[] =>
-  list.replace(/[{}]/g, "").match(/(?:\/[^/]*\/|[^,])+/g) ?? [list];
+function eventsIn(list: string): string[] {
+  // A group's members were recorded under its modifiers.
+  const groups = /\}\s*:/.test(list) ? attempt(() => parseEventList(list)) : undefined;
+  if (groups) return groups.flatMap(({ events }) => events);
+  // Other tools' labels need not be events. Commas between slashes belong to a spelling.
+  return list.replace(/[{}]/g, "").match(/(?:\/[^/]*\/|[^,])+/g) ?? [list];
+}
 
 const metricsIn = (list: string): string[] => (list.includes("=") ? [list] : list.split(","));
 

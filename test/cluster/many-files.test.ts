@@ -156,6 +156,19 @@ it("splits by host and by rank, and lets -e and -m choose across files", async (
   await expect(totalsOf(folder, { events: ["instructions,bites"] })).rejects.toThrow(/bites/);
 });
 
+it("hands a group's modifiers to each of its events, and splits no name at its commas", async () => {
+  const names = ["cycles", "cycles:u", "instructions:u", "cpu/event=1,umask=2/"];
+  const file = (hostname: string) =>
+    steady(headerOf(names, { hostname }), 1, (n) => [100 * n, 10 * n, n, 3 * n]);
+  const folder = scratch({ "a.pmk": await file("a"), "b.pmk": await file("b") });
+  const events = ["{cycles,instructions}:u,cpu/event=1,umask=2/"];
+  expect((await totalsOf(folder, { events })).values).toMatchObject([
+    { name: "cycles:u", value: 20 },
+    { name: "instructions:u", value: 2 },
+    { name: "cpu/event=1,umask=2/", value: 6 },
+  ]);
+});
+
 it("takes a window by the wall clock", async () => {
   const totals = await totalsOf(await job(), { window: { fromNs: 8 * second, toNs: 13 * second } });
   expect(totals.seconds).toBe(5);
