@@ -11,7 +11,7 @@ import { blockState } from "../../src/model/frame.js";
 import { frameOf, frameReader } from "../../src/sampling/frame-reader.js";
 import type { System } from "../../src/sampling/system.js";
 import { startTimeline } from "../../src/sampling/timeline.js";
-import { describeWith, program } from "../support/needs.js";
+import { describeWith, program, shared, sharedData } from "../support/needs.js";
 import { scriptedSystem } from "../support/scripted-host.js";
 import { complaintsAbout } from "./exporters.js";
 import { parsePage, select, total } from "./page.js";
@@ -28,8 +28,8 @@ async function subjectOn(on: System, given: Given) {
 }
 
 /** Three seconds of a simulated machine, as the exporter and as `stat` see the same readings. */
-async function simulated(simulate: string, given: Given) {
-  const system = { ...(await openSystem({ simulate })), stepped: true };
+async function simulated(simulate: string, given: Given, eventPath?: string) {
+  const system = { ...(await openSystem({ simulate, eventPath })), stepped: true };
   const { subject, text, page } = await subjectOn(system, given);
   const timeline = startTimeline(system);
   const [reader, tally] = [frameReader(subject.open, timeline), new Tally(subject.header)];
@@ -137,6 +137,17 @@ it("puts events in base units, once each, and keeps the user's ipc apart from ou
   expect(total(page, "pmukit_event_total", { event: "msr/tsc/" })).toBe(16 * 3 * 2.1e9);
   expect(total(page, "pmukit_metric_value", { metric: "ipc" })).toBe(5);
   expect(total(page, "pmukit_instructions_total")).toBeUndefined();
+});
+
+describeWith([sharedData], "a vendor's metric with a portable name", () => {
+  it("is served with its siblings, though its formula is not our ratio", async () => {
+    const lists = shared("data", "pmu-events");
+    const { page, stat } = await simulated("zen4", { metrics: ["PipelineL1"] }, lists);
+    for (const metric of ["retiring", "frontend_bound"]) {
+      const { value } = stat.find(({ name }) => name === metric)!;
+      expect(total(page, "pmukit_metric_value", { metric })).toBeCloseTo(value!, 2);
+    }
+  });
 });
 
 describeWith([program("promtool")], "promtool", () => {

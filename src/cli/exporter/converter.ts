@@ -26,11 +26,23 @@ function point(family: names.Scaled, labels: Labels | undefined, amount: number)
   return { family, labels: labels ?? {}, value: amount * family.scale };
 }
 
-function weightFormula({ name, formula }: RunMetric, weight: names.Conversion["weight"]): string {
-  if (weight === "none") return "1";
+function portableConversion(
+  { name }: RunMetric,
+  defined: readonly string[],
+): names.Conversion | undefined {
+  const isPortable = Object.hasOwn(names.conversions, name) && !defined.includes(name);
+  return isPortable ? names.conversions[name] : undefined;
+}
+
+/** Undefined if the weight is one side of a ratio, and the formula is none. */
+function weightFormula(
+  { formula, absent }: RunMetric,
+  { weight }: names.Conversion,
+): string | undefined {
+  if (weight === "none" || absent) return "1";
   if (weight === "time") return "duration_time";
   const division = leadingDivision(parseFormula(formula));
-  if (!division) throw new Error(`The formula of ${name} is not a ratio`);
+  if (!division) return undefined;
   if (weight === "dividend") return printFormula(division.left);
   const divisor = printFormula(division.right);
   return weight === "divisor" ? divisor : `(${divisor}) * duration_time`;
@@ -46,20 +58,25 @@ function sides(conversion: names.Conversion, value: number, weighed: number): Po
 
 /** Turns an interval's sums into amounts that can be added up, under Prometheus' names. */
 export class Converter {
-  readonly #options: ConverterOptions;
+  readonly #per: Level | undefined;
+  /** By name. Any other metric is shown as it stands. */
+  readonly #conversions = new Map<string, names.Conversion>();
   readonly #shown: RunHeader;
   /** The same metrics over the same counters, with their weights for formulas. */
   readonly #weights: RunHeader;
   readonly #gauges: ReadonlySet<string>;
 
-  constructor(header: RunHeader, options: ConverterOptions) {
-    this.#options = options;
+  constructor(header: RunHeader, { per, defined }: ConverterOptions) {
+    this.#per = per;
     const events = header.events.filter(
       ({ name, implied }) => !(implied && names.coveredEvents.includes(name)),
     );
     const weights = header.metrics.map((metric) => {
-      const weight = metric.absent ? "none" : (this.#conversionOf(metric.name)?.weight ?? "none");
-      return { ...metric, share: false, formula: weightFormula(metric, weight) };
+      const conversion = portableConversion(metric, defined);
+      // A vendor's metric may have a portable name, but a formula of another shape.
+      const formula = conversion && weightFormula(metric, conversion);
+      if (conversion && formula) this.#conversions.set(metric.name, conversion);
+      return { ...metric, share: false, formula: formula ?? "1" };
     });
     const levels = events.filter(({ counters }) => header.counters[counters[0] ?? -1]?.gauge);
     this.#shown = { ...header, events };
@@ -68,9 +85,8 @@ export class Converter {
   }
 
   convert(sums: Sums): Reading[] {
-    const { per } = this.#options;
-    const rows = summarise({ ...sums, header: this.#shown }, per).values;
-    const weights = summarise({ ...sums, header: this.#weights }, per).values;
+    const rows = summarise({ ...sums, header: this.#shown }, this.#per).values;
+    const weights = summarise({ ...sums, header: this.#weights }, this.#per).values;
     const firstMetric = rows.length - weights.length;
     return rows.map((row, index) => {
       const weight = weights[index - firstMetric];
@@ -78,15 +94,9 @@ export class Converter {
     });
   }
 
-  #conversionOf(name: string): names.Conversion | undefined {
-    const portable =
-      Object.hasOwn(names.conversions, name) && !this.#options.defined.includes(name);
-    return portable ? names.conversions[name] : undefined;
-  }
-
   #metricReading(row: Row, weight: Row): Reading {
     const { name, unit, value } = row;
-    const conversion = this.#conversionOf(name);
+    const conversion = this.#conversions.get(name);
     if (!conversion) {
       const labels = { metric: name, measured_in: unit };
       return { row, points: value === null ? [] : [point(names.otherMetric, labels, value)] };
