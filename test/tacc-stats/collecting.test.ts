@@ -1,9 +1,15 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { openRecording } from "../../src/api/open-recording.js";
+import type { Collector } from "../../src/compat/tacc-stats/collector.js";
+import { energyCollector } from "../../src/compat/tacc-stats/energy-collector.js";
+import { collect } from "../../src/compat/tacc-stats/record.js";
 import { counterTypes } from "../../src/compat/tacc-stats/type-tables.js";
+import { realHost } from "../../src/host/real-host.js";
+import { readMachine } from "../../src/machine/read-machine.js";
 import { leftovers } from "../../src/sources/direct/leftovers.js";
 import { describeWith, shared, sharedData } from "../support/needs.js";
+import { scratch } from "../support/scratch.js";
 import { msr, node } from "./node.js";
 
 /** What a simulated Xeon's 16 fixed counters gain in a second, given CPU 0's gain in a millisecond. */
@@ -273,6 +279,21 @@ describe("without direct access", () => {
     expect((await skx.total("energy-pkg")).value).toBeCloseTo(60 * packageWatts, 6);
     expect((await skx.total("energy-ram")).value).toBeCloseTo(60 * dramWatts, 6);
     await expect(skx.run("restore")).rejects.toThrow(/needs direct access/);
+  });
+
+  it("a socket gets no line if one of its dies cannot be read", () => {
+    const zones = ["0-die-0", "0-die-1", "1-die-0", "1-die-1"].flatMap((name, at) => [
+      [`sys/class/powercap/intel-rapl:${at}/name`, `package-${name}`],
+      [`sys/class/powercap/intel-rapl:${at}/max_energy_range_uj`, "262143328850"],
+      [`sys/class/powercap/intel-rapl:${at}/energy_uj`, at === 3 ? "" : "1000000"],
+    ]);
+    const host = realHost(scratch(Object.fromEntries(zones)));
+    const machine = readMachine(node("skx16").host);
+    const collector = energyCollector({ host, machine }) as Collector;
+    const { lines, notes } = collect({ type: "rapl", keys: ["MSR_PKG_ENERGY_STATUS"], collector });
+    // Two joules, in steps of 2^-14.
+    expect(lines).toEqual([`rapl 0 ${2 * 2 ** 14}`]);
+    expect(notes).toEqual([expect.stringMatching(/^rapl 1: left out/)]);
   });
 
   it("AMD has its own type for energy", async () => {

@@ -11,11 +11,13 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { parseCall } from "../../src/compat/tacc-stats/arguments.js";
 import { readJobId } from "../../src/compat/tacc-stats/job-id.js";
 import { lock } from "../../src/compat/tacc-stats/stats-file.js";
+import * as native from "../../src/host/addon.js";
 import { bin, pmukit } from "../support/cli.js";
 import { describeWith, shared, sharedData } from "../support/needs.js";
 import { scratch } from "../support/scratch.js";
@@ -81,6 +83,12 @@ describe("the job id file", () => {
 describe("the stats folder", () => {
   const start = 1735689600;
 
+  function lockingWith(tryLock: (fd: number) => number) {
+    const changed = Object.create(native.addon(), { tryLock: { value: tryLock } });
+    const spy = vi.spyOn(native, "addon").mockReturnValue(changed);
+    onTestFinished(() => spy.mockRestore());
+  }
+
   it("keeps each file under the second of its start, also within one second", async () => {
     const p4 = node("netburst");
     p4.setJob("5");
@@ -139,6 +147,29 @@ describe("the stats folder", () => {
     await expect(p4.run("begin")).rejects.toThrow(message);
     expect([p4.text(), p4.faults.writes]).toEqual([edited, 0]);
     expect(await p4.run("rotate")).toBe("");
+  });
+
+  it("gives a call that had to wait the job of the moment at which it reads", async () => {
+    const p4 = node("netburst");
+    p4.setJob("5");
+    await p4.run("end", "5");
+    const unlock = await lock(join(p4.folder, ".lock"));
+    const tryLock = vi.fn(native.addon().tryLock);
+    lockingWith(tryLock);
+    const collecting = p4.run("collect");
+    await vi.waitUntil(() => tryLock.mock.results.some(({ value }) => value !== 0));
+    p4.setJob("6");
+    unlock();
+    await collecting;
+    expect([...p4.text().matchAll(/^\d+\.\d+ (\S+)/gm)].map(([, job]) => job)).toEqual(["5", "6"]);
+  });
+
+  it("does not take a file system without locks for a call that hangs", async () => {
+    lockingWith(() => -constants.errno.ENOLCK);
+    await expect(lock(join(scratch(), "lock"), 100)).rejects.toMatchObject({
+      message: expect.stringContaining("ENOLCK"),
+      remedy: expect.stringContaining("--lock"),
+    });
   });
 
   it("waits for its lock, but not for ever", async () => {

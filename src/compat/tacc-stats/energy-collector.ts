@@ -33,10 +33,13 @@ function wiringOf(survey: Survey, sensor: SensorName): Wiring | Absence {
   return usable ?? found.find((is) => "reason" in is) ?? unsupported("its range is not known");
 }
 
-/** Steps are powers of two, which powercap rounds. */
-function meterOf(key: string, { scale, taps }: Wiring): Meter {
+function meterOf(key: string, { scale, taps, gaps }: Wiring): Meter {
+  // Steps are powers of two, which powercap rounds.
   const step = (Number(taps[0]?.wrap?.modulus) * scale) / Number(range);
-  return { key, joules: 2 ** Math.round(Math.log2(step)), taps };
+  // The format cannot say that a sum leaves out one of the socket's dies.
+  const lacking = new Set(gaps.map(({ place }) => place.socket));
+  const whole = taps.filter(({ place }) => !lacking.has(place.socket));
+  return { key, joules: 2 ** Math.round(Math.log2(step)), taps: whole };
 }
 
 /** The register's count. Powercap's microjoules are turned back into it. */

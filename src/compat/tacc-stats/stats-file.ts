@@ -8,6 +8,7 @@ import {
   readSync,
   rmSync,
 } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileError, systemCode } from "../../errors/file-error.js";
@@ -32,19 +33,34 @@ export function makeFolder(path: string): void {
   asUser(path, () => mkdirSync(path, { recursive: true }));
 }
 
+/** False while another holds it. */
+function tryLock(fd: number, path: string): boolean {
+  const result = addon().tryLock(fd);
+  if (result === 0 || result === -constants.errno.EWOULDBLOCK) return result === 0;
+  const [name] = Object.entries(constants.errno).find(([, errno]) => errno === -result) ?? [];
+  throw new PmuError("io", {
+    message: `Cannot lock ${path} (${name ?? result}), so nothing was recorded.`,
+    remedy: "Its file system may have no locks. Name a local file with --lock or PMUKIT_TACC_LOCK.",
+  });
+}
+
 /** Waits for other calls to end. Returns how to give the lock up; it also dies with the process. */
 export async function lock(path: string, patienceMs = 30_000): Promise<() => void> {
   // Whoever can open the file can hold up every job's prolog.
   const fd = asUser(path, () => openSync(path, "a", 0o600));
-  for (let waitedMs = 0; addon().tryLock(fd) !== 0; waitedMs += pollMs) {
-    if (waitedMs >= patienceMs) {
-      closeSync(fd);
-      throw new PmuError("in-use", {
-        message: `${path} is still locked after ${patienceMs / 1000} s, so nothing was recorded.`,
-        remedy: "Look for a tacc-stats that hangs, as with `lslocks`.",
-      });
+  try {
+    for (let waitedMs = 0; !tryLock(fd, path); waitedMs += pollMs) {
+      if (waitedMs >= patienceMs) {
+        throw new PmuError("in-use", {
+          message: `${path} is still locked after ${patienceMs / 1000} s, so nothing was recorded.`,
+          remedy: "Look for a tacc-stats that hangs, as with `lslocks`.",
+        });
+      }
+      await sleep(pollMs);
     }
-    await sleep(pollMs);
+  } catch (error) {
+    closeSync(fd);
+    throw error;
   }
   return () => closeSync(fd);
 }

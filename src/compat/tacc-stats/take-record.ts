@@ -108,12 +108,15 @@ export async function takeRecord(call: Call, system: System, warn: Warn): Promis
     );
   }
   const { folder = defaults.folder, jobIdFile = defaults.jobIdFile } = call;
-  const job = readJobId(jobIdFile);
+  // A bad id is refused before anything is made.
+  readJobId(jobIdFile);
   const collectors = collectorsOf(system, warn);
   for (const note of checkTypes(call.types, collectors)) warn(note);
   makeFolder(folder);
   const unlock = await lock(call.lock ?? join(folder, ".lock"));
   try {
+    // The call that held the lock may have been another job's `begin`.
+    const job = readJobId(jobIdFile);
     const file = new StatsFile(folder);
     try {
       addRecord(file, { ...call, job }, { system, collectors, warn });
