@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { parseInterval } from "../../src/compat/perf-counters/interval.js";
@@ -76,6 +76,12 @@ it("needs all five files", async () => {
   const { run, folder } = await node("skx16", "kernel", {});
   rmSync(join(folder, "cha_perfevtsel.input"));
   await expect(run()).rejects.toThrow("There is no cha_perfevtsel.input in this folder.");
+});
+
+it("says why a file that is there cannot be read", () => {
+  const loop = join(scratch(), "loop");
+  symlinkSync(loop, loop);
+  expect(() => readRecords(loop, [], () => {})).toThrow(/^Cannot read .*loop: .*symbolic links/);
 });
 
 it.each([

@@ -1,6 +1,6 @@
 // The input files are streams of words, in which a line break means nothing.
-import { statSync } from "node:fs";
-import { PmuError } from "../../errors/pmu-error.js";
+import { systemCode } from "../../errors/file-error.js";
+import { badInput, PmuError } from "../../errors/pmu-error.js";
 import { readText } from "../../events/list-file.js";
 import { quoted } from "../../importers/text-file.js";
 
@@ -45,14 +45,20 @@ function isTitle(words: readonly string[]): boolean {
   return !/^[-+]?\d/.test(words[0] ?? "0") && words.filter((is) => numeric.test(is)).length < 2;
 }
 
-function wordsOf(path: string, note: (text: string) => void): Word[] {
-  if (!statSync(path, { throwIfNoEntry: false })) {
-    throw new PmuError("bad-input", {
-      message: `There is no ${path} in this folder.`,
-      remedy: "Start in the folder that has the five input files. Any of them may be empty.",
-    });
+function textOf(path: string): string {
+  try {
+    return readText(path);
+  } catch (error) {
+    if (!(error instanceof PmuError) || systemCode(error.cause) !== "ENOENT") throw error;
+    throw badInput(
+      `There is no ${path} in this folder.`,
+      "Start in the folder that has the five input files. Any of them may be empty.",
+    );
   }
-  const text = readText(path);
+}
+
+function wordsOf(path: string, note: (text: string) => void): Word[] {
+  const text = textOf(path);
   if (text.includes("\0")) throw badRecord(path, "it is not text", "Save it as plain text.");
   const words: Word[] = [];
   for (const [index, line] of text.split(/\r*\n|\r/).entries()) {
