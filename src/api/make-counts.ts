@@ -7,6 +7,7 @@ import { summarise } from "../analysis/summarise.js";
 import type { Row } from "../analysis/summary.js";
 import { didYouMean } from "../errors/nearest.js";
 import { badInput } from "../errors/pmu-error.js";
+import { append } from "../model/multimap.js";
 import type { Level, Place } from "../model/place.js";
 import type { Value } from "../model/value.js";
 import type { Counts, NamedValue } from "./counts.js";
@@ -45,15 +46,39 @@ function requireLevel(level: Level): void {
   throw badInput(`There is no level "${level}".`, remedy);
 }
 
+type Region = Pick<RegionSums, "name" | "sums">;
+
+interface Part {
+  readonly where: Place;
+  readonly sums: Sums & { readonly sites: Site[]; readonly terms: Term[] };
+}
+
+/** The sums of each socket, CPU or other part. Equal places have equal keys. */
+function partsAt(level: Level, whole: Sums): Map<string, Part> {
+  const { sites, terms, header } = whole;
+  const parts = new Map<string, Part>();
+  sites.forEach((site, index) => {
+    const place = level === "host" ? { host: header.hostname, ...site.place } : site.place;
+    if (place[level] === undefined) return;
+    const where = whereAt(place, level);
+    const key = JSON.stringify(where);
+    const part: Part = parts.get(key) ?? { where, sums: { ...whole, sites: [], terms: [] } };
+    parts.set(key, part);
+    part.sums.sites.push(site);
+    part.sums.terms.push(terms[index] as Term);
+  });
+  return parts;
+}
+
 class SummedCounts implements Counts {
   readonly seconds: number;
   readonly simulated: boolean;
   readonly location: Place;
   readonly #sums: Sums;
-  readonly #regions: readonly RegionSums[];
+  readonly #regions: readonly Region[];
   #known: readonly Row[] | undefined;
 
-  constructor(sums: Sums, location: Place, regions: readonly RegionSums[] = []) {
+  constructor(sums: Sums, location: Place, regions: readonly Region[] = []) {
     this.#regions = regions;
     this.seconds = sums.seconds;
     this.simulated = sums.header.simulated !== undefined;
@@ -73,23 +98,22 @@ class SummedCounts implements Counts {
   by(level: Level): Counts[] {
     requireLevel(level);
     if (level === "region") {
-      return this.#regions.map(({ name, sums }) => new SummedCounts(sums, { region: name }));
+      return this.#regions.map(
+        ({ name, sums }) => new SummedCounts(sums, { ...this.location, region: name }),
+      );
     }
-    const { sites, terms, header } = this.#sums;
-    const parts = new Map<string, { where: Place; sites: Site[]; terms: Term[] }>();
-    sites.forEach((site, index) => {
-      const place = level === "host" ? { host: header.hostname, ...site.place } : site.place;
-      if (place[level] === undefined) return;
-      const where = { ...this.location, ...whereAt(place, level) };
-      const key = JSON.stringify(where);
-      const part = parts.get(key) ?? { where, sites: [], terms: [] };
-      parts.set(key, part);
-      part.sites.push(site);
-      part.terms.push(terms[index] as Term);
-    });
-    return [...parts.values()]
-      .sort((a, b) => comparePlaces(a.where, b.where))
-      .map(({ where, ...own }) => new SummedCounts({ ...this.#sums, ...own }, where));
+    const regions = this.#regions.map(({ name, sums }) => ({ name, parts: partsAt(level, sums) }));
+    const regionsOf = (key: string): Region[] =>
+      regions.flatMap(({ name, parts }) => {
+        const part = parts.get(key);
+        return part ? { name, sums: part.sums } : [];
+      });
+    return [...partsAt(level, this.#sums)]
+      .map(
+        ([key, { where, sums }]) =>
+          new SummedCounts(sums, { ...this.location, ...where }, regionsOf(key)),
+      )
+      .sort((a, b) => comparePlaces(a.location, b.location));
   }
 
   reduce(name: string, level: Level, reducer: (a: number, b: number) => number): Value {
@@ -110,8 +134,7 @@ class SummedCounts implements Counts {
     const parts = new Map<string, Row[]>();
     for (const row of rowsNamed(summarise(this.#sums, level).values, name)) {
       if (row.where[level] === undefined) continue;
-      const key = JSON.stringify(whereAt(row.where, level));
-      parts.set(key, [...(parts.get(key) ?? []), row]);
+      append(parts, JSON.stringify(whereAt(row.where, level)), row);
     }
     return [...parts.values()].map(oneValue);
   }

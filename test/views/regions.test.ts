@@ -180,4 +180,11 @@ describe("in a file", () => {
       12_000n,
     ]);
   });
+
+  it("the library splits a part of the machine by region too", async () => {
+    const counts = await (await openRecording(await fileOf(marked(nested)))).totals();
+    const inner = counts.by("socket")[1]!.by("cpu")[1]!.by("region")[1];
+    expect(inner?.location).toMatchObject({ region: "inner", socket: 1, cpu: 3 });
+    expect(inner?.get("instructions").count).toBe(12_000n);
+  });
 });
