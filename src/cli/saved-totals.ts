@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import type { GenericSchema } from "valibot";
 import type { Side } from "../analysis/comparison.js";
 import { PmuError } from "../errors/pmu-error.js";
-import { metricSets } from "../metrics/metric-sets.js";
+import { metricSets } from "../model/metric-sets.js";
 import { jsonExcess } from "../recording/json-size.js";
 import { readUpTo } from "../recording/read-up-to.js";
 

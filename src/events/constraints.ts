@@ -83,7 +83,7 @@ function intelCore(draft: Draft, bits: Bits, machine: Machine): Constraint {
   if (config === undefined) return {};
   const code = config & ~anyThread;
   if ((code & 0xffn) === 0n && (code & 0xff00n) !== 0n) return pseudoCode(code, bits);
-  const limits = coreLimits(parseCpuKey(machine.cpuKey)?.model, bits.family);
+  const limits = coreLimits(machine.cpuKey, bits.family);
   const fixed = intelFixed[Number(code)] ?? limits?.fixed?.[Number(code)];
   const required = code & inCheckpointedTransaction ? [2] : undefined;
   const kernels = required ?? allowedCounters(limits?.rules ?? [], code);

@@ -1,63 +1,13 @@
-/**
- * The counters that Linux lets an Intel event use, as bit masks. The kernel places events by these
- * rules whatever a vendor's list says, and they are all that is known of a raw code.
- * Source: the constraint tables in arch/x86/events/intel/core.c and uncore_snbep.c, Linux 6.12.
- */
+import {
+  atomLimits,
+  type CoreLimits,
+  lookalikeLimits,
+  type Rule,
+} from "../hardware/intel/core-limits.js";
+import { findProcessor } from "../hardware/processors.js";
+import { parseCpuKey } from "./cpu-key.js";
 
-/** `first` to `last` are event codes. A `first` above 0xff is one umask and event: 0x01c0. */
-type Rule = readonly [counters: number, first: number, last?: number];
-
-export interface CoreLimits {
-  /** Display models of family 6. */
-  readonly models: readonly number[];
-  /** The first rule that matches holds. */
-  readonly rules: readonly Rule[];
-  /** Codes that a fixed counter can count on this core, beside those of every Intel core. */
-  readonly fixed?: Readonly<Record<number, number>>;
-}
-
-// biome-ignore format: a table
-const cores: readonly CoreLimits[] = [
-  { // Sandy Bridge
-    models: [0x2a, 0x2d],
-    rules: [[0xf, 0x04a3], [0xf, 0x05a3], [0x4, 0x02a3], [0x4, 0x06a3], [0x4, 0x48], [0x2, 0x01c0],
-      [0x8, 0xcd], [0xf, 0xd0, 0xd3]],
-  },
-  { // Ivy Bridge
-    models: [0x3a, 0x3e],
-    rules: [[0x4, 0x0148], [0xf, 0x0279], [0xf, 0x019c], [0xf, 0x02a3], [0xf, 0x04a3],
-      [0xf, 0x05a3], [0xf, 0x06a3], [0x4, 0x08a3], [0x4, 0x0ca3], [0x2, 0x01c0], [0xf, 0xd0, 0xd3]],
-  },
-  { // Haswell
-    models: [0x3c, 0x3f, 0x45, 0x46],
-    rules: [[0x4, 0x0148], [0x2, 0x01c0], [0x8, 0xcd], [0x4, 0x08a3], [0x4, 0x0ca3], [0xf, 0x04a3],
-      [0xf, 0xd0, 0xd3]],
-  },
-  { // Broadwell
-    models: [0x3d, 0x47, 0x4f, 0x56],
-    rules: [[0x4, 0x0148], [0x2, 0x01c0], [0x4, 0x08a3], [0x4, 0x0ca3], [0xf, 0xd0, 0xd2],
-      [0xf, 0xcd]],
-  },
-  { // Skylake to Comet Lake, and Cascade Lake
-    models: [0x4e, 0x55, 0x5e, 0x8e, 0x9e, 0xa5, 0xa6],
-    rules: [[0x2, 0x01c0], [0xf, 0xd0, 0xd2], [0xf, 0xcd], [0xf, 0xc6]],
-  },
-  { // Ice Lake to Rocket Lake
-    models: [0x6a, 0x6c, 0x7d, 0x7e, 0x8c, 0x8d, 0xa7],
-    rules: [[0xf, 0x03, 0x0a], [0xf, 0x1f, 0x28], [0xf, 0x32], [0xf, 0x48, 0x56], [0xf, 0x60, 0x8b],
-      [0xff, 0x04a3], [0xff, 0x10a3], [0xff, 0x14a3], [0xf, 0xa3], [0xf, 0xa8, 0xb0],
-      [0xf, 0xb7, 0xbd], [0xf, 0xd0, 0xe6], [0xf, 0xef, 0xf4]],
-  },
-  { // Golden Cove and Redwood Cove
-    models: [0x8f, 0xcf, 0xad, 0xae, 0x97, 0x9a, 0xb7, 0xba, 0xbf, 0xaa, 0xac],
-    rules: [[0xff, 0x2e], [0xff, 0x3c], [0xf, 0x01, 0x8f], [0xf, 0x01a3], [0xf, 0x02a3],
-      [0xf, 0x08a3], [0x1, 0x04a4], [0x1, 0x08a4], [0x1, 0x02cd], [0x1, 0xce], [0xf, 0xd0, 0xdf]],
-    fixed: { 316: 2 },
-  },
-];
-
-/** Gracemont and Crestmont, alone or as the small cores of a hybrid CPU. */
-const atom: CoreLimits = { models: [0xaf, 0xb6, 0xbe], rules: [], fixed: { 316: 2 } };
+// Source: the constraint tables in Linux 6.12, arch/x86/events/intel/uncore_snbep.c.
 
 /** From Sandy Bridge-EP on, the occupancy of a cache box's queues is wired to its first counter. */
 // biome-ignore format: a table
@@ -67,9 +17,9 @@ const uncore = new Map<string, readonly Rule[]>([
   ["uncore_iio", [[0x3, 0x83], [0xc, 0xc0], [0xc, 0xc5], [0xc, 0xd5]]],
 ]);
 
-export function coreLimits(model: number | undefined, family: string): CoreLimits | undefined {
-  if (family === "cpu_atom") return atom;
-  return [...cores, atom].find((core) => model !== undefined && core.models.includes(model));
+export function coreLimits(cpuKey: string | null, family: string): CoreLimits | undefined {
+  if (family === "cpu_atom") return atomLimits;
+  return findProcessor(cpuKey)?.limits ?? lookalikeLimits(parseCpuKey(cpuKey)?.model ?? 0);
 }
 
 export function uncoreRules(family: string): readonly Rule[] {

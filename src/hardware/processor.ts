@@ -1,4 +1,9 @@
 import type { CounterSet, PmuAlias } from "../model/machine.js";
+import type { FormulaTable } from "./formula-table.js";
+import type { CoreLimits } from "./intel/core-limits.js";
+import type { RegisterMap } from "./registers/register-map.js";
+import type { SensorName } from "./sensors/quantities.js";
+import type { Routes } from "./sensors/route.js";
 
 /** What Linux 6.12 publishes for a family of PMUs. A live machine's own files always win. */
 export interface PmuTable {
@@ -36,6 +41,15 @@ export interface UnitTable extends PmuTable {
 /** By `Pmu.family`. */
 export type Units = Readonly<Record<string, UnitTable>>;
 
+/** A package's MSR in which each bit tells of one condition. */
+export interface FlagRegister {
+  readonly address: number;
+  /** As `Counter.bitSet`. */
+  readonly words: readonly string[];
+}
+
+export type FlagRegisters = Readonly<Partial<Record<SensorName, FlagRegister>>>;
+
 /**
  * A processor generation: all that pmukit knows of it without being told by a kernel. Its tables
  * are made on demand, since every start loads all generations and needs one at most.
@@ -47,6 +61,8 @@ export interface Processor {
   readonly keys: RegExp;
   /** The key of a common part. */
   readonly typicalKey: string;
+  /** Its folder in Linux's tools/perf/pmu-events, from which its catalog is generated. */
+  readonly eventList?: string;
   readonly sockets: number;
   /** Cores that share an L3 cache, where that is not the whole socket. */
   readonly coresPerL3?: number;
@@ -55,4 +71,14 @@ export interface Processor {
   /** The `msr` PMU, on x86. */
   readonly msr?: PmuTable;
   units(): Units;
+  /** The counters that Linux lets an event use, on Intel's cores. */
+  readonly limits?: CoreLimits;
+  /** Its portable metrics. Where several tables give one, they are tried in this order. */
+  formulas?(): readonly FormulaTable[];
+  /** The sensors that it does not share with all of its maker's processors. */
+  sensors?(): Routes;
+  /** The registers that say what limits its clocks. */
+  flags?(): FlagRegisters;
+  /** For direct access. Left out where only the kernel programs the counters. */
+  registers?(): RegisterMap;
 }

@@ -49,6 +49,7 @@ function withoutRevision(midr: string): string {
 /** The table for a key as `Machine.cpuKey` spells it. */
 export function findProcessor(cpuKey: string | null): Processor | undefined {
   if (cpuKey === null) return undefined;
-  const key = withoutRevision(cpuKey);
+  // Another tool's file may not tell the stepping.
+  const key = /^\w+-\d+-\w+$/.test(cpuKey) ? `${cpuKey}-0` : withoutRevision(cpuKey);
   return processors.find((processor) => processor.keys.test(key));
 }

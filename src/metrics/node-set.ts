@@ -1,4 +1,4 @@
-import { metricSets } from "./metric-sets.js";
+import { metricSets } from "../model/metric-sets.js";
 
 /** Events and portable metrics that `node` takes while there are counters left. */
 interface Wishes {

@@ -1,12 +1,13 @@
 import { parseFormula } from "../formula/parse.js";
 import type { Formula } from "../formula/syntax.js";
+import type { FormulaTable, Recipe } from "../hardware/formula-table.js";
+import { findProcessor } from "../hardware/processors.js";
 import { isSensorName } from "../hardware/sensors/quantities.js";
 import type { BoundMetric } from "../model/metric.js";
+import { type MetricSet, metricSets, type PortableName } from "../model/metric-sets.js";
 import { absentMetric, Binding, lacking, type MetricHeading } from "./binding.js";
+import { commonFormulas } from "./common-formulas.js";
 import type { MetricContext } from "./context.js";
-import { formulaTablesFor } from "./families/all.js";
-import type { FormulaTable, Recipe } from "./families/formula-table.js";
-import { type MetricSet, metricSets, type PortableName } from "./metric-sets.js";
 
 export const portableSets: ReadonlyMap<string, MetricSet> = new Map(Object.entries(metricSets));
 
@@ -24,11 +25,13 @@ function headingOf(name: string): MetricHeading | undefined {
 
 const knownTables = new WeakMap<MetricContext, FormulaTable[]>();
 
+/** Where several give a metric, they are tried in this order. */
 function tablesFor(context: MetricContext): FormulaTable[] {
-  const { machine, scope, recorded } = context;
+  const { scope, recorded } = context;
+  const { cpuKey } = context.machine;
   const tables =
     knownTables.get(context) ??
-    formulaTablesFor(machine.cpuKey ?? "").filter(
+    [...(findProcessor(cpuKey)?.formulas?.() ?? []), ...commonFormulas(cpuKey)].filter(
       (table) => (table.scope ?? scope) === scope && (recorded || !table.recorded),
     );
   knownTables.set(context, tables);

@@ -1,4 +1,4 @@
-import type { PortableName } from "../../metrics/metric-sets.js";
+import type { PortableName } from "../../model/metric-sets.js";
 import type { Level } from "../../model/place.js";
 import type { Reason } from "../../model/value.js";
 import type { Sums } from "../sum.js";

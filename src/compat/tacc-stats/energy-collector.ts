@@ -1,6 +1,6 @@
 import { PmuError } from "../../errors/pmu-error.js";
 import type { SensorName } from "../../hardware/sensors/quantities.js";
-import { routes } from "../../hardware/sensors/routes.js";
+import { routesOf } from "../../hardware/sensors/routes.js";
 import { energyUnitsProperty } from "../../importers/tacc/schema.js";
 import type { Absence } from "../../model/value.js";
 import type { Tap, Wiring } from "../../model/wiring.js";
@@ -24,8 +24,8 @@ interface Meter {
 
 /** The register itself or else powercap. A perf event's count would end with this process. */
 function wiringOf(survey: Survey, sensor: SensorName): Wiring | Absence {
-  const found = routes[sensor].toReversed().flatMap((route): (Wiring | Absence)[] => {
-    if (route.cpus?.test(survey.machine.cpuKey ?? "") === false) return [];
+  const routes = routesOf(sensor, survey.machine.cpuKey);
+  const found = routes.toReversed().flatMap((route): (Wiring | Absence)[] => {
     if (route.via === "msr") return [wireMsr(survey, route)].flat();
     return route.via === "powercap" ? [wirePowercap(survey, route.zone)].flat() : [];
   });

@@ -1,5 +1,6 @@
 import type { CoreTable, Processor, UnitTable } from "../processor.js";
 import { amdMsr, power } from "../system-pmus.js";
+import { beforeZen4, fromZen4, sum, withoutPrecision } from "./formulas.js";
 
 // Source: Linux arch/x86/events/amd/core.c and uncore.c; model ranges from kernel/cpu/amd.c.
 
@@ -40,6 +41,7 @@ export const zen1: Processor = {
   name: "Zen 1",
   keys: /^AuthenticAMD-23-[125]?.-.$/,
   typicalKey: "AuthenticAMD-23-1-2",
+  eventList: "amdzen1",
   sockets: 2,
   coresPerL3: 4,
   cores: () => ({
@@ -69,7 +71,24 @@ export const zen2: Processor = {
   name: "Zen 2",
   keys: /^AuthenticAMD-23-[346-9A].-.$/,
   typicalKey: "AuthenticAMD-23-31-0",
+  eventList: "amdzen2",
   cores: () => ({ cpu: { ...core, count: 64 } }),
+  formulas: () => [
+    beforeZen4(),
+    // Event 0x43 counts demand fills of the level 1 data cache, with a mask bit for each source.
+    // Masks that join several sources have no names before Zen 4.
+    {
+      terms: {
+        _near_fills: "ls_refills_from_sys.ls_mabresp_lcl_dram",
+        _far_fills: "ls_refills_from_sys.ls_mabresp_rmt_dram",
+      },
+      metrics: {
+        "l1-mpki": "'cpu/event=0x43,umask=0x5b/' / _kilo_instructions",
+        "l2-mpki": "'cpu/event=0x43,umask=0x5a/' / _kilo_instructions",
+        "l3-mpki": "'cpu/event=0x43,umask=0x58/' / _kilo_instructions",
+      },
+    },
+  ],
 };
 
 export const zen3: Processor = {
@@ -77,6 +96,7 @@ export const zen3: Processor = {
   name: "Zen 3",
   keys: /^AuthenticAMD-25-[2-5]?.-.$/,
   typicalKey: "AuthenticAMD-25-1-1",
+  eventList: "amdzen3",
   coresPerL3: 8,
   units: () => ({
     ...zen2.units(),
@@ -88,6 +108,20 @@ export const zen3: Processor = {
       threadmask: "config:56-57",
     }),
   }),
+  formulas: () => [
+    beforeZen4(),
+    {
+      terms: {
+        _near_fills: "ls_dmnd_fills_from_sys.mem_io_local",
+        _far_fills: "ls_dmnd_fills_from_sys.mem_io_remote",
+      },
+      metrics: {
+        "l1-mpki": "'cpu/event=0x43,umask=0x5f/' / _kilo_instructions",
+        "l2-mpki": "'cpu/event=0x43,umask=0x5e/' / _kilo_instructions",
+        "l3-mpki": "'cpu/event=0x43,umask=0x5c/' / _kilo_instructions",
+      },
+    },
+  ],
 };
 
 export const zen4: Processor = {
@@ -95,6 +129,7 @@ export const zen4: Processor = {
   name: "Zen 4",
   keys: /^AuthenticAMD-25-[16-9A].-.$/,
   typicalKey: "AuthenticAMD-25-11-1",
+  eventList: "amdzen4",
   cores: () => ({ cpu: { ...zen4Core(), count: 96 } }),
   units: () => ({
     ...zen3.units(),
@@ -111,6 +146,15 @@ export const zen4: Processor = {
       formats: { event: "config:0-7", rdwrmask: "config:8-9" },
     },
   }),
+  formulas: () => [
+    fromZen4(6),
+    {
+      metrics: {
+        ...withoutPrecision,
+        "link-bandwidth": `64 * ${sum("local_socket_outbound_data_beats_link", 8)} / _nanoseconds`,
+      },
+    },
+  ],
 };
 
 export const zen5: Processor = {
@@ -118,5 +162,17 @@ export const zen5: Processor = {
   name: "Zen 5",
   keys: /^AuthenticAMD-26-([12467]?.|D[0-7])-.$/,
   typicalKey: "AuthenticAMD-26-2-1",
+  eventList: "amdzen5",
   cores: () => ({ cpu: { ...zen4Core(), count: 128 } }),
+  formulas: () => [
+    fromZen4(8),
+    {
+      metrics: {
+        "flops-dp": `(fp_ret_sse_avx_ops.scalar_double_flops
+        + fp_ret_sse_avx_ops.packed_double_flops) / _nanoseconds`,
+        "flops-sp": `(fp_ret_sse_avx_ops.scalar_single_flops
+        + fp_ret_sse_avx_ops.packed_single_flops) / _nanoseconds`,
+      },
+    },
+  ],
 };

@@ -1,13 +1,21 @@
+import type { FormulaTable } from "../formula-table.js";
 import type { Processor } from "../processor.js";
+import { goldenCoveExtras, gracemontExtras } from "../registers/core-extras.js";
 import { idleStates, power, skylakeMsr } from "../system-pmus.js";
+import { goldenCoveLimits } from "./core-limits.js";
 import { goldenCoveClient, gracemont } from "./cores.js";
+import { flopsTo256Bits, loadMisses, pageWalks, singleSocket, slotTopdown } from "./formulas.js";
 import { clientControl } from "./haswell-client.js";
-import { cacheLines, freeRunning, selector, two } from "./uncore.js";
+import { laterClientFlags } from "./limit-reasons.js";
+import { cacheLines, clientClock, freeRunning, selector, two } from "./uncore.js";
+
+const noFlops = { lacks: "efficiency cores do not count floating-point operations" };
 
 export const alderLake: Processor = {
   name: "Alder Lake",
   keys: /^GenuineIntel-6-(97|9A)-.$/,
   typicalKey: "GenuineIntel-6-97-2",
+  eventList: "alderlake",
   sockets: 1,
   cores: () => ({
     cpu_core: { ...goldenCoveClient(), kind: "performance", count: 8 },
@@ -40,6 +48,45 @@ export const alderLake: Processor = {
       data_write: cacheLines("event=0xff,umask=0x30"),
     }),
   }),
+  limits: goldenCoveLimits,
+  formulas: (): FormulaTable[] => [
+    { kind: "performance", ...slotTopdown },
+    {
+      kind: "performance",
+      terms: { _misbooked_clears: "0" },
+      metrics: { ...loadMisses, ...flopsTo256Bits },
+    },
+    {
+      kind: "efficiency",
+      terms: { _slots: "5 * cycles" },
+      metrics: {
+        "l1-mpki": { lacks: "efficiency cores do not count level 1 misses" },
+        "l2-mpki":
+          "(MEM_LOAD_UOPS_RETIRED.L3_HIT + MEM_LOAD_UOPS_RETIRED.DRAM_HIT) / _kilo_instructions",
+        "l3-mpki": "MEM_LOAD_UOPS_RETIRED.DRAM_HIT / _kilo_instructions",
+        "flops-dp": noFlops,
+        "flops-sp": noFlops,
+        retiring: "TOPDOWN_RETIRING.ALL / _slots",
+        "bad-speculation": "1 - retiring - frontend-bound - backend-bound",
+        "frontend-bound": "TOPDOWN_FE_BOUND.ALL / _slots",
+        "backend-bound": "TOPDOWN_BE_BOUND.ALL / _slots",
+      },
+    },
+    {
+      metrics: {
+        ...pageWalks,
+        ...singleSocket,
+        "memory-read-bandwidth": "64 * 'uncore_imc_free_running/data_read/' / _nanoseconds",
+        "memory-write-bandwidth": "64 * 'uncore_imc_free_running/data_write/' / _nanoseconds",
+        "dram-page-hit-rate":
+          "1 - UNC_M_ACT_COUNT_TOTAL / (UNC_M_CAS_COUNT_RD + UNC_M_CAS_COUNT_WR)",
+        "arithmetic-intensity": noFlops,
+      },
+    },
+  ],
+  sensors: clientClock,
+  flags: laterClientFlags,
+  registers: () => ({ cores: { cpu_core: goldenCoveExtras, cpu_atom: gracemontExtras } }),
 };
 
 export const raptorLake: Processor = {

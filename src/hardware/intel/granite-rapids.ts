@@ -1,13 +1,33 @@
+import type { FormulaTable } from "../formula-table.js";
 import type { Processor } from "../processor.js";
+import { goldenCoveExtras } from "../registers/core-extras.js";
 import { skylakeMsr } from "../system-pmus.js";
+import { goldenCoveLimits } from "./core-limits.js";
 import { goldenCove } from "./cores.js";
-import { cha, lastingUnits, wideControl } from "./sapphire-rapids.js";
+import { laterXeonFormulas } from "./ice-lake-sp.js";
+import { cha, lastingSensors, lastingUnits, wideControl } from "./sapphire-rapids.js";
 import { cacheLines, control, four, fourAndClock, two } from "./uncore.js";
+
+/** The two halves of a memory channel are counted apart. */
+export const halvedChannels = (): FormulaTable => ({
+  terms: {
+    _reads: "UNC_M_CAS_COUNT_SCH0.RD + UNC_M_CAS_COUNT_SCH1.RD",
+    _writes: "UNC_M_CAS_COUNT_SCH0.WR + UNC_M_CAS_COUNT_SCH1.WR",
+  },
+  metrics: {
+    "memory-read-bandwidth": "64 * _reads / _nanoseconds",
+    "memory-write-bandwidth": "64 * _writes / _nanoseconds",
+    // This clock ticks once in four transfers, so a line takes two of its cycles.
+    "memory-utilization": "2 * (_reads + _writes) / UNC_M_CLOCKTICKS",
+    "dram-page-hit-rate": "1 - UNC_M_ACT_COUNT.ALL / (_reads + _writes)",
+  },
+});
 
 export const graniteRapids: Processor = {
   name: "Granite Rapids",
   keys: /^GenuineIntel-6-A[DE]-.$/,
   typicalKey: "GenuineIntel-6-AD-1",
+  eventList: "graniterapids",
   sockets: 2,
   cores: () => ({ cpu: { ...goldenCove(), count: 64 } }),
   msr: skylakeMsr,
@@ -38,4 +58,8 @@ export const graniteRapids: Processor = {
     // Intel lists events for it, but Linux 6.12 does not know it by name.
     uncore_chacms: { boxes: 64, counters: four, formats: wideControl },
   }),
+  limits: goldenCoveLimits,
+  formulas: () => [...laterXeonFormulas(), { terms: { _misbooked_clears: "0" } }, halvedChannels()],
+  sensors: lastingSensors,
+  registers: () => ({ cores: { cpu: goldenCoveExtras } }),
 };

@@ -1,7 +1,18 @@
 import type { Processor } from "../processor.js";
+import { sandyBridgeExtras } from "../registers/core-extras.js";
 import { idleStates, intelMsr, power } from "../system-pmus.js";
+import { haswellLimits } from "./core-limits.js";
 import { haswell } from "./cores.js";
-import { cacheLines, selector, two, twoAndClock } from "./uncore.js";
+import {
+  clientMemory,
+  fourWideTopdown,
+  haswellFlops,
+  loadUopMisses,
+  pageWalks,
+  singleSocket,
+} from "./formulas.js";
+import { haswellClientFlags } from "./limit-reasons.js";
+import { cacheLines, clientClock, selector, two, twoAndClock } from "./uncore.js";
 
 export const clientControl = {
   ...selector,
@@ -14,6 +25,7 @@ export const haswellClient: Processor = {
   name: "Haswell",
   keys: /^GenuineIntel-6-(3C|45|46)-.$/,
   typicalKey: "GenuineIntel-6-3C-3",
+  eventList: "haswell",
   sockets: 1,
   cores: () => ({ cpu: { ...haswell(), count: 4 } }),
   msr: intelMsr,
@@ -40,4 +52,20 @@ export const haswellClient: Processor = {
       },
     },
   }),
+  limits: haswellLimits,
+  formulas: () => [
+    fourWideTopdown,
+    {
+      metrics: {
+        ...loadUopMisses,
+        ...pageWalks,
+        ...haswellFlops,
+        ...clientMemory,
+        ...singleSocket,
+      },
+    },
+  ],
+  sensors: clientClock,
+  flags: haswellClientFlags,
+  registers: () => ({ cores: { cpu: sandyBridgeExtras } }),
 };

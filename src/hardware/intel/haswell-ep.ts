@@ -1,9 +1,33 @@
+import type { FormulaTable } from "../formula-table.js";
 import type { Processor, UnitTable } from "../processor.js";
+import { broadwellExtras, sandyBridgeExtras } from "../registers/core-extras.js";
+import { broadwellEpUncore, haswellEpUncore } from "../registers/haswell-ep.js";
 import { intelMsr, power } from "../system-pmus.js";
+import { broadwellLimits, haswellLimits } from "./core-limits.js";
 import { haswell } from "./cores.js";
+import {
+  clockedMemoryChannels,
+  flopsTo256Bits,
+  fourWideTopdown,
+  haswellFlops,
+  loadUopMisses,
+  pageWalks,
+  remoteShare,
+  rowActivations,
+} from "./formulas.js";
 import { cboxControl, ivyBridgeEp } from "./ivy-bridge-ep.js";
+import { serverReasons } from "./limit-reasons.js";
 import { pcu, qpiControl } from "./sandy-bridge-ep.js";
-import { casCounts, control, four, fourAndClock, twoAndClock, uboxControl } from "./uncore.js";
+import { byWeight, estimatedStalls } from "./stalls.js";
+import {
+  casCounts,
+  control,
+  fixedClocks,
+  four,
+  fourAndClock,
+  twoAndClock,
+  uboxControl,
+} from "./uncore.js";
 
 const cbox = (): UnitTable => ({
   counters: four,
@@ -15,10 +39,51 @@ const cbox = (): UnitTable => ({
   },
 });
 
+/** Broadwell differs only in counting floating-point operations. */
+const sharedFormulas = (): FormulaTable[] => [
+  fourWideTopdown,
+  { metrics: { ...loadUopMisses, ...pageWalks } },
+  {
+    terms: {
+      ...rowActivations,
+      // Opcode 0x182 is a data read.
+      _queued: "'UNC_C_TOR_OCCUPANCY.MISS_OPCODE:opc=0x182'",
+      _misses: "'UNC_C_TOR_INSERTS.MISS_OPCODE:opc=0x182'",
+    },
+    metrics: {
+      ...clockedMemoryChannels,
+      ...remoteShare,
+      "memory-latency":
+        "_queued / _misses * _nanoseconds * source_count(UNC_C_CLOCKTICKS) / UNC_C_CLOCKTICKS",
+      // A data flit carries 8 bytes.
+      "link-bandwidth": "8 * UNC_Q_TxL_FLITS_G0.DATA / _nanoseconds",
+    },
+  },
+  {
+    scope: "cpus",
+    terms: {
+      _remote_reads: "'UNC_C_TOR_INSERTS.MISS_REMOTE_OPCODE:opc=0x182'",
+      _local_reads: "'UNC_C_TOR_INSERTS.MISS_LOCAL_OPCODE:opc=0x182'",
+    },
+  },
+  {
+    scope: "task",
+    terms: {
+      _remote_reads: "MEM_LOAD_UOPS_L3_MISS_RETIRED.REMOTE_DRAM",
+      _local_reads: "MEM_LOAD_UOPS_L3_MISS_RETIRED.LOCAL_DRAM",
+    },
+  },
+  estimatedStalls(
+    "MEM_LOAD_UOPS_L3_MISS_RETIRED",
+    byWeight("MEM_LOAD_UOPS_L3_HIT_RETIRED.XSNP_NONE"),
+  ),
+];
+
 export const haswellEp: Processor = {
   name: "Haswell-EP",
   keys: /^GenuineIntel-6-3F-.$/,
   typicalKey: "GenuineIntel-6-3F-2",
+  eventList: "haswellx",
   sockets: 2,
   cores: () => ({ cpu: { ...haswell(), count: 12 } }),
   msr: intelMsr,
@@ -41,6 +106,11 @@ export const haswellEp: Processor = {
       formats: { ...uboxControl, filter_tid: "config1:0", filter_cid: "config1:5" },
     },
   }),
+  limits: haswellLimits,
+  formulas: () => [...sharedFormulas(), { metrics: haswellFlops }],
+  sensors: fixedClocks,
+  flags: () => ({ "core-limit-reasons": { address: 0x690, words: serverReasons() } }),
+  registers: () => ({ cores: { cpu: sandyBridgeExtras }, uncore: haswellEpUncore() }),
 };
 
 export const broadwellEp: Processor = {
@@ -48,10 +118,14 @@ export const broadwellEp: Processor = {
   name: "Broadwell-EP",
   keys: /^GenuineIntel-6-4F-.$/,
   typicalKey: "GenuineIntel-6-4F-1",
+  eventList: "broadwellx",
   cores: () => ({ cpu: { ...haswell(), count: 14 } }),
   units: () => ({
     ...haswellEp.units(),
     uncore_cbox: { ...cbox(), boxes: 14 },
     uncore_ubox: { counters: twoAndClock, formats: uboxControl },
   }),
+  limits: broadwellLimits,
+  formulas: () => [...sharedFormulas(), { metrics: flopsTo256Bits }],
+  registers: () => ({ cores: { cpu: broadwellExtras }, uncore: broadwellEpUncore() }),
 };

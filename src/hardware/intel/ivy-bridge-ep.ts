@@ -1,8 +1,12 @@
 import type { Processor } from "../processor.js";
+import { sandyBridgeExtras } from "../registers/core-extras.js";
 import { intelMsr } from "../system-pmus.js";
+import { ivyBridgeLimits } from "./core-limits.js";
 import { ivyBridge } from "./cores.js";
+import { memoryChannels, rowActivations } from "./formulas.js";
 import { pcu, qpiControl, sandyBridgeEp } from "./sandy-bridge-ep.js";
-import { casCounts, control, four, fourAndClock } from "./uncore.js";
+import { byWeight, estimatedStalls } from "./stalls.js";
+import { casCounts, control, fixedClocks, four, fourAndClock } from "./uncore.js";
 
 function withoutInvert({ inv: _, ...others }: Record<string, string>): Record<string, string> {
   return others;
@@ -25,6 +29,7 @@ export const ivyBridgeEp: Processor = {
   name: "Ivy Bridge-EP",
   keys: /^GenuineIntel-6-3E-.$/,
   typicalKey: "GenuineIntel-6-3E-4",
+  eventList: "ivytown",
   sockets: 2,
   cores: () => ({ cpu: { ...ivyBridge(), count: 12 } }),
   msr: intelMsr,
@@ -42,4 +47,14 @@ export const ivyBridgeEp: Processor = {
     uncore_pcu: { ...pcu(), formats: withoutInvert(pcu().formats) },
     uncore_qpi: { boxes: 2, counters: four, formats: withoutInvert(qpiControl()) },
   }),
+  limits: ivyBridgeLimits,
+  formulas: () => [
+    { recorded: true, terms: rowActivations, metrics: memoryChannels },
+    estimatedStalls(
+      "MEM_LOAD_UOPS_LLC_MISS_RETIRED",
+      byWeight("MEM_LOAD_UOPS_LLC_HIT_RETIRED.XSNP_NONE"),
+    ),
+  ],
+  sensors: fixedClocks,
+  registers: () => ({ cores: { cpu: sandyBridgeExtras } }),
 };

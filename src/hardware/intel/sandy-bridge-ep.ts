@@ -1,10 +1,15 @@
 import type { Processor, UnitTable } from "../processor.js";
+import { sandyBridgeExtras } from "../registers/core-extras.js";
 import { idleStates, intelMsr, power } from "../system-pmus.js";
+import { sandyBridgeLimits } from "./core-limits.js";
 import { sandyBridge } from "./cores.js";
+import { memoryChannels } from "./formulas.js";
+import { estimatedStalls } from "./stalls.js";
 import {
   bandFilters,
   casCounts,
   control,
+  fixedClocks,
   four,
   fourAndClock,
   three,
@@ -53,6 +58,7 @@ export const sandyBridgeEp: Processor = {
   name: "Sandy Bridge-EP",
   keys: /^GenuineIntel-6-2D-.$/,
   typicalKey: "GenuineIntel-6-2D-7",
+  eventList: "jaketown",
   sockets: 2,
   cores: () => ({ cpu: { ...sandyBridge(), count: 8 } }),
   msr: intelMsr,
@@ -97,4 +103,16 @@ export const sandyBridgeEp: Processor = {
     uncore_r3qpi: { boxes: 2, counters: three, formats: control },
     uncore_ubox: { counters: twoAndClock, formats: uboxControl },
   }),
+  limits: sandyBridgeLimits,
+  formulas: () => [
+    // Many old archives hold these channels' counts.
+    { recorded: true, terms: { _row_activations: "UNC_M_ACT_COUNT" }, metrics: memoryChannels },
+    estimatedStalls(
+      "MEM_LOAD_UOPS_LLC_MISS_RETIRED",
+      `d_ratio(CYCLE_ACTIVITY.STALLS_L2_PENDING * 7 * MEM_LOAD_UOPS_RETIRED.LLC_MISS,
+        7 * MEM_LOAD_UOPS_RETIRED.LLC_MISS + MEM_LOAD_UOPS_RETIRED.LLC_HIT)`,
+    ),
+  ],
+  sensors: fixedClocks,
+  registers: () => ({ cores: { cpu: sandyBridgeExtras } }),
 };

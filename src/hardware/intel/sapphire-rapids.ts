@@ -1,7 +1,18 @@
 import type { Processor, Units, UnitTable } from "../processor.js";
+import { goldenCoveExtras } from "../registers/core-extras.js";
+import { event, type Routes } from "../sensors/route.js";
 import { idleStates, power, skylakeMsr } from "../system-pmus.js";
+import { goldenCoveLimits } from "./core-limits.js";
 import { goldenCove } from "./cores.js";
-import { iioControl, inboundCounters } from "./ice-lake-sp.js";
+import { memoryChannels } from "./formulas.js";
+import {
+  channelClock,
+  deviceReads,
+  deviceWrites,
+  iioControl,
+  inboundCounters,
+  laterXeonFormulas,
+} from "./ice-lake-sp.js";
 import { cacheLines, control, four, fourAndClock, freeRunning, two } from "./uncore.js";
 
 export const wideControl = { ...control, umask: "config:8-15,32-55" };
@@ -27,10 +38,18 @@ export const lastingUnits = (): Units => ({
   uncore_upi: { boxes: 4, counters: four, formats: wideControl },
 });
 
+export const lastingSensors = (): Routes => ({
+  "uncore-clock": [event("UNC_CHA_CLOCKTICKS:one_unit")],
+  "dram-clock": [channelClock()],
+  "io-read-bytes": [deviceReads()],
+  "io-write-bytes": [deviceWrites()],
+});
+
 export const sapphireRapids: Processor = {
   name: "Sapphire Rapids",
   keys: /^GenuineIntel-6-8F-.$/,
   typicalKey: "GenuineIntel-6-8F-8",
+  eventList: "sapphirerapids",
   sockets: 2,
   cores: () => ({ cpu: { ...goldenCove(), count: 56 } }),
   msr: skylakeMsr,
@@ -64,6 +83,17 @@ export const sapphireRapids: Processor = {
     uncore_m2hbm: { boxes: 16, counters: four, formats: wideControl },
     uncore_ubox: { counters: two, formats: control },
   }),
+  limits: goldenCoveLimits,
+  formulas: () => [
+    ...laterXeonFormulas(),
+    // A channel's two 32-bit halves are counted as one of 64 bits.
+    {
+      terms: { _misbooked_clears: "0", _row_activations: "UNC_M_ACT_COUNT.ALL" },
+      metrics: memoryChannels,
+    },
+  ],
+  sensors: lastingSensors,
+  registers: () => ({ cores: { cpu: goldenCoveExtras } }),
 };
 
 export const emeraldRapids: Processor = {
@@ -71,4 +101,5 @@ export const emeraldRapids: Processor = {
   name: "Emerald Rapids",
   keys: /^GenuineIntel-6-CF-.$/,
   typicalKey: "GenuineIntel-6-CF-2",
+  eventList: "emeraldrapids",
 };

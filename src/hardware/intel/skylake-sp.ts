@@ -1,11 +1,29 @@
 import type { PmuAlias } from "../../model/machine.js";
 import type { Processor } from "../processor.js";
+import { skylakeExtras } from "../registers/core-extras.js";
+import { skylakeSpUncore } from "../registers/skylake-sp.js";
+import { portEvents, type Route, topPortBytes } from "../sensors/route.js";
 import { idleStates, power, skylakeMsr } from "../system-pmus.js";
+import { skylakeLimits } from "./core-limits.js";
 import { skylake } from "./cores.js";
+import {
+  clockedMemoryChannels,
+  flopsTo512Bits,
+  fourWideTopdown,
+  loadMisses,
+  mesh,
+  pageWalks,
+  remoteLoads,
+  remoteShare,
+  rowActivations,
+} from "./formulas.js";
+import { serverReasons, skylakeRingFlags } from "./limit-reasons.js";
+import { countedStalls } from "./stalls.js";
 import {
   bandFilters,
   casCounts,
   control,
+  fixedClocks,
   four,
   fourAndClock,
   freeRunning,
@@ -27,10 +45,21 @@ function portCounters(): Record<string, string | PmuAlias> {
   return aliases;
 }
 
+function portRoutes(direction: string, first: number): Route[] {
+  const stacks = Array.from({ length: 6 }, (_, stack) => first + 0x10 * stack);
+  const [bits, scale] = [36, 4];
+  const wrapNs = ((2 ** bits * scale) / topPortBytes) * 1e9;
+  return [
+    { via: "events", events: portEvents(direction, 4), scale, wrapNs },
+    { via: "ports", stacks, ports: 4, bits, scale },
+  ];
+}
+
 export const skylakeSp: Processor = {
   name: "Skylake-SP",
   keys: /^GenuineIntel-6-55-[0-4]$/,
   typicalKey: "GenuineIntel-6-55-4",
+  eventList: "skylakex",
   sockets: 2,
   cores: () => ({ cpu: { ...skylake(), count: 24 } }),
   msr: skylakeMsr,
@@ -89,6 +118,34 @@ export const skylakeSp: Processor = {
       formats: { ...control, umask: "config:8-15,32-43,45-55" },
     },
   }),
+  limits: skylakeLimits,
+  formulas: () => [
+    fourWideTopdown,
+    { metrics: { ...loadMisses, ...pageWalks, ...flopsTo512Bits } },
+    { terms: rowActivations, metrics: { ...clockedMemoryChannels, ...mesh, ...remoteShare } },
+    { scope: "task", terms: remoteLoads },
+    {
+      scope: "cpus",
+      // The filter selects data reads; its bit 0 passes remote targets and its bit 1 local ones.
+      terms: {
+        _remote_reads: "'UNC_CHA_TOR_INSERTS.IA_MISS:filter1=0x40431'",
+        _local_reads: "'UNC_CHA_TOR_INSERTS.IA_MISS:filter1=0x40432'",
+      },
+    },
+    countedStalls(),
+  ],
+  sensors: () => ({
+    ...fixedClocks(),
+    "io-read-bytes": portRoutes("out", 0xb04),
+    "io-write-bytes": portRoutes("in", 0xb00),
+  }),
+  flags: () => ({
+    // Manuals describe 0x64f for clients only. A recording from a throttled Skylake-SP has bits 13
+    // to 15 and the log of bit 2 set, and no log of 10 or 11: the earlier servers' layout.
+    "core-limit-reasons": { address: 0x64f, words: serverReasons() },
+    ...skylakeRingFlags(),
+  }),
+  registers: () => ({ cores: { cpu: skylakeExtras }, uncore: skylakeSpUncore() }),
 };
 
 /** Cooper Lake too. */
@@ -97,4 +154,5 @@ export const cascadeLake: Processor = {
   name: "Cascade Lake",
   keys: /^GenuineIntel-6-55-[5-9A-F]$/,
   typicalKey: "GenuineIntel-6-55-7",
+  eventList: "cascadelakex",
 };

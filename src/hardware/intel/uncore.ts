@@ -1,5 +1,6 @@
 import type { CounterSet, PmuAlias } from "../../model/machine.js";
 import type { UnitTable } from "../processor.js";
+import { event, type Routes } from "../sensors/route.js";
 
 // What Intel's uncore units have in common. Layouts are those of Linux arch/x86/events/intel/
 // uncore_snbep.c and uncore_snb.c. Where Intel's event lists use fewer counters than the driver
@@ -39,3 +40,11 @@ export const casCounts = {
 export function freeRunning(boxes: number, aliases: UnitTable["aliases"]): UnitTable {
   return { boxes, formats: selector, aliases };
 }
+
+/** From Sandy Bridge-EP to Cascade Lake, fixed counters follow the uncore's and the DRAM's clock. */
+export const fixedClocks = (): Routes => ({
+  "uncore-clock": [event("uncore_ubox/event=0xff/")],
+  "dram-clock": [event("uncore_imc/event=0xff/")],
+});
+
+export const clientClock = (): Routes => ({ "uncore-clock": [event("UNC_CLOCK.SOCKET")] });

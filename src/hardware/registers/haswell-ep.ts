@@ -63,5 +63,5 @@ function uncore(idBase: number): UncoreMap {
   };
 }
 
-export const haswellEpUncore = uncore(0x2f00);
-export const broadwellEpUncore = uncore(0x6f00);
+export const haswellEpUncore = (): UncoreMap => uncore(0x2f00);
+export const broadwellEpUncore = (): UncoreMap => uncore(0x6f00);

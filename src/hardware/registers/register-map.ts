@@ -1,5 +1,3 @@
-import type { Processor } from "../processor.js";
-
 /** Registers at equal distances: number k is at `at + k * step`. */
 export interface Series {
   readonly at: number;
@@ -82,9 +80,8 @@ export interface CoreExtras {
   readonly leaksToSibling?: boolean;
 }
 
-/** What can be programmed directly on some processors. */
+/** What can be programmed directly on a processor. */
 export interface RegisterMap {
-  readonly processors: readonly Processor[];
   /** By the name of the core PMU. */
   readonly cores: Readonly<Record<string, CoreExtras>>;
   readonly uncore?: UncoreMap;

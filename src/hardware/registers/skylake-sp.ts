@@ -12,7 +12,7 @@ import type { UncoreMap } from "./register-map.js";
 const run = 0x30000n;
 
 /** Source: Linux arch/x86/events/intel/uncore_snbep.c. Intel PCM writes the same addresses. */
-export const skylakeSpUncore: UncoreMap = {
+export const skylakeSpUncore = (): UncoreMap => ({
   ubox: { id: 0x2014, nodeId: 0xc0, nodeMap: 0xd4, bus: "first" },
   socketControl: { at: 0x700, freeze: 1n << 63n, thaw: 1n << 61n },
   units: {
@@ -72,4 +72,4 @@ export const skylakeSpUncore: UncoreMap = {
       },
     },
   },
-};
+});

@@ -3,7 +3,6 @@ import { findProcessor } from "../../hardware/processors.js";
 import { coreMsr } from "../../hardware/registers/intel-core.js";
 import { isNetburst, netburstPmu } from "../../hardware/registers/netburst.js";
 import type { UncoreMap } from "../../hardware/registers/register-map.js";
-import { registerMapOf } from "../../hardware/registers/register-maps.js";
 import type { Devices } from "../../host/host.js";
 import type { Machine } from "../../model/machine.js";
 import type { SystemFiles } from "../../model/system-files.js";
@@ -93,7 +92,7 @@ function findAll(registers: Registers, machine: Machine, notes: Map<string, stri
     return found;
   }
   const processor = findProcessor(machine.cpuKey);
-  const map = processor && registerMapOf(processor);
+  const map = processor?.registers?.();
   if (!processor || !map) {
     const name = machine.modelName ?? machine.cpuKey ?? "this CPU";
     notes.set(name, `pmukit has no register tables for ${name}, so the kernel does the counting.`);

@@ -1,14 +1,12 @@
 import { findProcessor } from "../../hardware/processors.js";
 import { netburstPmu } from "../../hardware/registers/netburst.js";
-import { registerMapOf } from "../../hardware/registers/register-maps.js";
 import type { Cpu } from "../../model/machine.js";
 import type { Plan } from "../../model/plan.js";
 import type { Discovery } from "./discover.js";
 
 /** The kernel keeps these events' counters free on the sibling thread; we cannot. */
 function leakNote(plan: Plan, { machine }: Discovery): string[] {
-  const processor = findProcessor(machine.cpuKey);
-  const cores = processor && registerMapOf(processor)?.cores;
+  const cores = findProcessor(machine.cpuKey)?.registers?.()?.cores;
   if (!machine.cpus.some(({ cpu, core }) => cpu !== core)) return [];
   const leaking = plan.counters.filter(({ encoding }) => {
     if (!encoding || encoding.type !== undefined) return false;

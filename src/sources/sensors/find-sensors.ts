@@ -7,7 +7,8 @@ import {
   quantities,
   type SensorName,
 } from "../../hardware/sensors/quantities.js";
-import { type EventRoute, type Route, routes } from "../../hardware/sensors/routes.js";
+import type { EventRoute, Route } from "../../hardware/sensors/route.js";
+import { routesOf } from "../../hardware/sensors/routes.js";
 import type { Host } from "../../host/host.js";
 import type { Encoding, ResolvedEvent } from "../../model/event.js";
 import type { Machine } from "../../model/machine.js";
@@ -185,9 +186,7 @@ export class SensorFinder implements Sensors {
 
   #bestSource(name: SensorName, lookUp: LookUp): Source | Absence {
     const survey = this.#survey;
-    const possible = routes[name].filter(
-      ({ cpus }) => cpus?.test(this.#machine.cpuKey ?? "") ?? true,
-    );
+    const possible = routesOf(name, this.#machine.cpuKey);
     const failures: Absence[] = [];
     for (const route of possible) {
       let source: Source | Absence;

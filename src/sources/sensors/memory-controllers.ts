@@ -1,4 +1,4 @@
-import type { ControllerRoute } from "../../hardware/sensors/routes.js";
+import type { ControllerRoute } from "../../hardware/sensors/route.js";
 import type { Place } from "../../model/place.js";
 import type { Absence } from "../../model/value.js";
 import type { Gap, Wiring } from "../../model/wiring.js";

@@ -1,4 +1,4 @@
-import { type MsrRoute, type PortRoute, topPortBytes } from "../../hardware/sensors/routes.js";
+import { type MsrRoute, type PortRoute, topPortBytes } from "../../hardware/sensors/route.js";
 import type { Absence } from "../../model/value.js";
 import type { Tap, Wiring } from "../../model/wiring.js";
 import { hex, readRegister } from "./reading.js";

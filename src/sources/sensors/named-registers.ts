@@ -1,5 +1,6 @@
 import { badInput } from "../../errors/pmu-error.js";
-import { routes } from "../../hardware/sensors/routes.js";
+import { quantities, type SensorName } from "../../hardware/sensors/quantities.js";
+import { routesOf } from "../../hardware/sensors/routes.js";
 import type { Place } from "../../model/place.js";
 import type { Absence } from "../../model/value.js";
 import type { Outlet, Tap, Wiring } from "../../model/wiring.js";
@@ -19,10 +20,9 @@ const memoryResource = 0x200n;
 
 /** The width of an MSR that is a known counter, such as 32 for package energy. */
 function knownWidth({ machine }: Survey, address: number): number | undefined {
-  return Object.values(routes)
-    .flat()
+  return (Object.keys(quantities) as SensorName[])
+    .flatMap((name) => routesOf(name, machine.cpuKey))
     .flatMap((route) => {
-      if (!(route.cpus?.test(machine.cpuKey ?? "") ?? true)) return [];
       if (route.via === "msr") return route.address === address && route.topRate ? route.bits : [];
       if (route.via !== "ports") return [];
       const isPort = route.stacks.some(

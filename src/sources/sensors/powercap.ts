@@ -1,4 +1,4 @@
-import { topWatts } from "../../hardware/sensors/routes.js";
+import { topWatts } from "../../hardware/sensors/route.js";
 import { readLine } from "../../machine/kernel-values.js";
 import type { Place } from "../../model/place.js";
 import type { SystemFiles } from "../../model/system-files.js";

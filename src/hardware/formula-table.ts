@@ -1,4 +1,4 @@
-import type { PortableName } from "../metric-sets.js";
+import type { PortableName } from "../model/metric-sets.js";
 
 /**
  * A formula, in which an event stands for its plain count, a sensor for its value in its unit, and
@@ -7,10 +7,8 @@ import type { PortableName } from "../metric-sets.js";
  */
 export type Recipe = string | { readonly lacks: string };
 
-/** How some processors give portable metrics. All tables that match a machine apply together. */
+/** How a processor gives portable metrics. All its tables that fit the occasion apply together. */
 export interface FormulaTable {
-  /** Matches the CPU key. Absent: every processor. */
-  readonly cpus?: RegExp;
   /** The kind of core that it is for, where a CPU is hybrid. */
   readonly kind?: string;
   /** The only scope in which it holds. */

@@ -1,12 +1,10 @@
-import type { FormulaTable } from "./formula-table.js";
+import type { FormulaTable } from "../formula-table.js";
 
-const cpus = /^GenuineIntel-15-/;
 const noIdleClock = { lacks: "the Pentium 4 has no clock that tells busy CPUs from idle ones" };
 
 /** The Pentium 4, under direct access. As on later processors, x87 arithmetic is left out. */
-export const netburst: readonly FormulaTable[] = [
+export const netburstFormulas = (): FormulaTable[] => [
   {
-    cpus,
     metrics: {
       "l1-mpki": "replay_event.L1_LD_MISS / _kilo_instructions",
       "l2-mpki": "replay_event.L2_LD_MISS / _kilo_instructions",
@@ -15,5 +13,5 @@ export const netburst: readonly FormulaTable[] = [
       "flops-sp": "(FP_RETIRED.SCALAR_SP + 4 * FP_RETIRED.PACKED_SP) / _nanoseconds",
     },
   },
-  { cpus, scope: "cpus", metrics: { "cpus-used": noIdleClock, frequency: noIdleClock } },
+  { scope: "cpus", metrics: { "cpus-used": noIdleClock, frequency: noIdleClock } },
 ];

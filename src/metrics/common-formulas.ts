@@ -1,10 +1,27 @@
-import type { FormulaTable } from "./formula-table.js";
+import type { FormulaTable } from "../hardware/formula-table.js";
+import { netburstFormulas } from "../hardware/intel/netburst-formulas.js";
+import { isNetburst } from "../hardware/registers/netburst.js";
 
 const x86 = /^\w+-\d+-/;
 const noIdleClock = { lacks: "this processor has no clock that tells busy CPUs from idle ones" };
 
-/** What the kernel's own event names, or other metrics, give on any processor. */
-export const generic: readonly FormulaTable[] = [
+/** What sensors, the kernel's own event names and other metrics give. `cpus` matches a CPU key. */
+const tables: readonly (FormulaTable & { readonly cpus?: RegExp })[] = [
+  // A sensor's name hides its source, so one formula serves every machine.
+  {
+    metrics: {
+      "package-power": "energy-pkg / duration_time",
+      "dram-power": "energy-ram / duration_time",
+      "package-energy": "energy-pkg",
+      "package-temperature": "package-temp",
+      "throttled-share": "throttled-time / source_count(throttled-time) / duration_time",
+      "uncore-frequency": "uncore-clock / source_count(uncore-clock) / _nanoseconds",
+      "io-read-bandwidth": "io-read-bytes / _nanoseconds",
+      "io-write-bandwidth": "io-write-bytes / _nanoseconds",
+      "fabric-receive-bandwidth": "fabric-receive-bytes / _nanoseconds",
+      "fabric-transmit-bandwidth": "fabric-transmit-bytes / _nanoseconds",
+    },
+  },
   {
     terms: { _kilo_instructions: "instructions / 1000", _nanoseconds: "duration_time * 1e9" },
     metrics: {
@@ -45,3 +62,9 @@ export const generic: readonly FormulaTable[] = [
   },
   { scope: "cpus", metrics: { "cpus-used": noIdleClock, frequency: noIdleClock } },
 ];
+
+/** The formulas that need no entry in the table of processors. */
+export function commonFormulas(cpuKey: string | null): FormulaTable[] {
+  const fitting = tables.filter(({ cpus }) => cpus?.test(cpuKey ?? "") ?? true);
+  return isNetburst(cpuKey) ? [...netburstFormulas(), ...fitting] : fitting;
+}

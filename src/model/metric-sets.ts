@@ -1,10 +1,10 @@
-import type { MetricHeading } from "./binding.js";
+import type { BoundMetric } from "./metric.js";
 
-/** Portable metrics: a name means the same on every processor. `families/` has the formulas. */
+/** Portable metrics: a name means the same on every processor. Its table has the formulas. */
 export interface MetricSet {
   /** Plain events that are shown with the metrics. */
   readonly events?: readonly string[];
-  readonly metrics: Readonly<Record<string, Omit<MetricHeading, "name">>>;
+  readonly metrics: Readonly<Record<string, Pick<BoundMetric, "unit" | "share" | "description">>>;
 }
 
 const share = (description: string) => ({ unit: "", share: true, description }) as const;

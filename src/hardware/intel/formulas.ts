@@ -1,4 +1,4 @@
-import type { FormulaTable } from "./formula-table.js";
+import type { FormulaTable } from "../formula-table.js";
 
 // Parts that several Intel generations have in common. Source: the events' descriptions in
 // Intel's performance monitoring lists and uncore manuals.
@@ -10,12 +10,22 @@ export const pageWalks = {
     "(DTLB_LOAD_MISSES.WALK_COMPLETED + DTLB_STORE_MISSES.WALK_COMPLETED) / _kilo_instructions",
 } satisfies Metrics;
 
+/** Haswell and Broadwell. */
+export const loadUopMisses = {
+  "l1-mpki": "MEM_LOAD_UOPS_RETIRED.L1_MISS / _kilo_instructions",
+  "l2-mpki": "MEM_LOAD_UOPS_RETIRED.L2_MISS / _kilo_instructions",
+  "l3-mpki": "MEM_LOAD_UOPS_RETIRED.L3_MISS / _kilo_instructions",
+} satisfies Metrics;
+
 /** From Skylake on. */
 export const loadMisses = {
   "l1-mpki": "MEM_LOAD_RETIRED.L1_MISS / _kilo_instructions",
   "l2-mpki": "MEM_LOAD_RETIRED.L2_MISS / _kilo_instructions",
   "l3-mpki": "MEM_LOAD_RETIRED.L3_MISS / _kilo_instructions",
 } satisfies Metrics;
+
+const uncounted = { lacks: "Haswell does not count floating-point operations" };
+export const haswellFlops = { "flops-dp": uncounted, "flops-sp": uncounted } satisfies Metrics;
 
 /** Instructions of each width times their lanes. The hardware counts a fused multiply-add twice. */
 export const flopsTo256Bits = {
@@ -79,6 +89,9 @@ export const slotTopdown = {
     "backend-bound": "topdown-be-bound / _sorted_slots + _misbooked_clears",
   },
 } satisfies FormulaTable;
+
+/** From Ivy Bridge-EP to Cascade Lake: UNC_M_ACT_COUNT for reads, writes and bypasses at once. */
+export const rowActivations = { _row_activations: "'uncore_imc/event=0x1,umask=0xb/'" };
 
 /** A column access moves 64 bytes, which take a 64-bit channel four of its clock cycles. */
 export const memoryChannels = {
