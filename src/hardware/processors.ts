@@ -2,6 +2,7 @@ import { zen1, zen2, zen3, zen4, zen5 } from "./amd/zen.js";
 import { cortexA53 } from "./arm/cortex-a53.js";
 import { neoverseN1, neoverseN2, neoverseV1, neoverseV2 } from "./arm/neoverse.js";
 import { alderLake, raptorLake } from "./intel/alder-lake.js";
+import { broadwellDe } from "./intel/broadwell-de.js";
 import { graniteRapids } from "./intel/granite-rapids.js";
 import { haswellClient } from "./intel/haswell-client.js";
 import { broadwellEp, haswellEp } from "./intel/haswell-ep.js";
@@ -9,22 +10,25 @@ import { iceLakeSp } from "./intel/ice-lake-sp.js";
 import { ivyBridgeEp } from "./intel/ivy-bridge-ep.js";
 import { sandyBridgeEp } from "./intel/sandy-bridge-ep.js";
 import { emeraldRapids, sapphireRapids } from "./intel/sapphire-rapids.js";
+import { sierraForest } from "./intel/sierra-forest.js";
 import { skylakeClient } from "./intel/skylake-client.js";
 import { cascadeLake, skylakeSp } from "./intel/skylake-sp.js";
 import type { Processor } from "./processor.js";
 
-/** Every processor that has a table. */
+/** Every processor that has a table. Where a file's event names fit several, the first is taken. */
 export const processors: readonly Processor[] = [
   sandyBridgeEp,
   ivyBridgeEp,
   haswellEp,
   broadwellEp,
+  broadwellDe,
   skylakeSp,
   cascadeLake,
   iceLakeSp,
   sapphireRapids,
   emeraldRapids,
   graniteRapids,
+  sierraForest,
   haswellClient,
   skylakeClient,
   alderLake,

@@ -29,6 +29,7 @@ const expected: Partial<Record<CpuName, object>> = {
   ivt: { [ninthBit("pcu")]: 21 },
   hsx: noMask,
   bdx: noMask,
+  bde: noMask,
   skx: noMask,
   hsw: noMask,
   skl: noMask,

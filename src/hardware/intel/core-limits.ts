@@ -71,10 +71,10 @@ export const atomLimits: CoreLimits = { rules: [], fixed: { 316: 2 } };
 const lookalikes: readonly (readonly [CoreLimits, ...models: number[]])[] = [
   [sandyBridgeLimits, 0x2a],
   [ivyBridgeLimits, 0x3a],
-  [broadwellLimits, 0x3d, 0x47, 0x56],
+  [broadwellLimits, 0x3d, 0x47],
   [sunnyCoveLimits, 0x7d, 0x7e, 0x8c, 0x8d, 0xa7],
   [goldenCoveLimits, 0xaa, 0xac],
-  [atomLimits, 0xaf, 0xb6, 0xbe],
+  [atomLimits, 0xb6, 0xbe],
 ];
 
 export function lookalikeLimits(model: number): CoreLimits | undefined {
