@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { blockState } from "../../src/model/frame.js";
+import { framesOf, headerOf, layoutOf, runOf, second } from "../support/runs.js";
 import { examine, findingsOf, outline, scripted, times } from "./scripted.js";
 
 const using = (...cpus: number[]) => cpus.map((used) => ({ "cpus-used": used }));
@@ -20,6 +21,32 @@ it("does not name a last step that was mostly the start of another phase", async
 it("keeps a phase of one step", async () => {
   const findings = await findingsOf(scripted(using(8, 8, 0, 8, 8)));
   expect(outline(findings)).toEqual(["cpu-bound 0:2", "idle 2:3", "cpu-bound 3:5"]);
+});
+
+it("takes no phase from the moment between one mark and the next", async () => {
+  const header = headerOf(["task-clock"], {
+    intervalNs: second,
+    metrics: [
+      { name: "cpus-used", unit: "", formula: "t / 1e9 / duration_time", inputs: { t: [0] } },
+    ],
+  });
+  // It sleeps, apart from 0.3 ms between two marks and 0.2 ms between the last mark and its end.
+  const samples: [timeNs: number, busyNs: number][] = [
+    [0, 0],
+    [1e9, 0],
+    [2e9, 0],
+    [2.5e9, 0],
+    [2.5003e9, 3e5],
+    [3e9, 3e5],
+    [4e9, 3e5],
+    [4.5e9, 3e5],
+    [4.5002e9, 5e5],
+  ];
+  const frames = framesOf(layoutOf([{ clock: "task" }]), samples).map((frame) => ({
+    ...frame,
+    tick: frame.timeNs % second === 0 ? frame.timeNs / second : 0,
+  }));
+  expect(outline(await findingsOf(runOf(header, frames)))).toEqual(["idle 0:8"]);
 });
 
 it("counts times and samples from the start of the run, in a window too", async () => {

@@ -7,6 +7,7 @@ const mostFrames = 512;
 const fewestFrames = 32;
 /** 16 MB. A run with very many series keeps fewer frames. */
 const mostWords = 2 ** 21;
+const shortestStepNs = 5e6;
 
 /**
  * Evenly spaced frames of a run, kept while it is added up. Readings are cumulative, so these tell
@@ -55,13 +56,30 @@ export class Sketch implements Onlooker {
     this.total = total;
   }
 
-  /** From each kept frame to the next. */
+  /** From each kept frame to the next, or to a later one where that comes too soon. */
   steps(): Span[] {
     const time = ({ timeNs }: Frame): number => (timeNs - this.originNs) / 1e9;
-    return this.frames.slice(1).map((frame, index) => {
-      const last = this.frames[index] as Frame;
+    const edges = this.edges();
+    return edges.slice(1).map((frame, index) => {
+      const last = edges[index] as Frame;
       return { from: time(last), to: time(frame), fromSample: last.sample, toSample: frame.sample };
     });
+  }
+
+  /**
+   * A sample taken on demand, for a mark or at the end, can fall right beside another. Such a sliver
+   * of time shows the marking and the sampler more than the work, so it joins a neighbour.
+   */
+  private edges(): Frame[] {
+    const leastNs = Math.min(shortestStepNs, (this.total?.header.intervalNs ?? Infinity) / 2);
+    const edges: Frame[] = [];
+    for (const frame of this.frames) {
+      const last = edges.at(-1);
+      const onDemand = frame.tick === 0 || last?.tick === 0;
+      if (!last || !onDemand || frame.timeNs - last.timeNs >= leastNs) edges.push(frame);
+      else if (frame === this.frames.at(-1)) edges[Math.max(1, edges.length - 1)] = frame;
+    }
+    return edges;
   }
 
   /** False if a dropped frame may hide a wrap, a disturbance or a series that came and went. */
