@@ -33,9 +33,8 @@ export class Buckets {
 
   /** The buckets of an event or metric, given the counters of each of its inputs. */
   of(item: object, counters: readonly (readonly number[])[]): readonly Bucket[] {
-    const buckets = this.known.get(item) ?? this.arrange(counters);
-    this.known.set(item, buckets);
-    return buckets;
+    if (!this.known.has(item)) this.known.set(item, this.arrange(counters));
+    return this.known.get(item) as readonly Bucket[];
   }
 
   private arrange(counters: readonly (readonly number[])[]): Bucket[] {

@@ -1,8 +1,9 @@
-import { blockOffsets, blockWord } from "../model/frame.js";
+import { blockOffsets, blockWord, type Frame } from "../model/frame.js";
+import { signedHalvesOf } from "../model/halves.js";
 import type { Layout, Run, RunEntry, RunHeader } from "../model/run.js";
 
 /** The counters that a header's events and metrics need. */
-function countersInUse({ counters, events, metrics }: RunHeader): Set<number> {
+export function countersInUse({ counters, events, metrics }: RunHeader): Set<number> {
   const named = [
     ...events.flatMap((event) => event.counters),
     ...metrics.flatMap((metric) => Object.values(metric.inputs).flat()),
@@ -15,7 +16,7 @@ function countersInUse({ counters, events, metrics }: RunHeader): Set<number> {
 }
 
 /** A layout with fewer series, and for each of its words the word that it comes from. */
-function narrow(layout: Layout, keep: Set<number>): { layout: Layout; sources: number[] } {
+function narrow(layout: Layout, keep: ReadonlySet<number>): { layout: Layout; sources: number[] } {
   const offsets = blockOffsets(layout);
   const sources: number[] = [];
   const blocks = layout.blocks.flatMap((block, index) => {
@@ -32,6 +33,27 @@ function narrow(layout: Layout, keep: Set<number>): { layout: Layout; sources: n
   return { layout: { blocks, holes }, sources };
 }
 
+/** Gives frames with only the series of some counters. Their words hold until the next call. */
+export function frameNarrower(keep: ReadonlySet<number>): (frame: Frame) => Frame {
+  let known: (ReturnType<typeof narrow> & { from: Layout; words: BigUint64Array }) | undefined;
+  return ({ layout, sample, tick, timeNs, words }) => {
+    if (known?.from !== layout) {
+      const narrowed = narrow(layout, keep);
+      known = { ...narrowed, from: layout, words: new BigUint64Array(narrowed.sources.length) };
+    }
+    copyWords(signedHalvesOf(words), known.sources, signedHalvesOf(known.words));
+    return { layout: known.layout, sample, tick, timeNs, words: known.words };
+  };
+}
+
+function copyWords(from: Int32Array, sources: readonly number[], to: Int32Array): void {
+  for (let word = 0; word < sources.length; word++) {
+    const source = sources[word] as number;
+    to[2 * word] = from[2 * source] as number;
+    to[2 * word + 1] = from[2 * source + 1] as number;
+  }
+}
+
 /** The run without the series that its header does not show. */
 export function dropUnusedSeries(run: Run): Run {
   const keep = countersInUse(run.header);
@@ -42,17 +64,9 @@ export function dropUnusedSeries(run: Run): Run {
   return {
     header: { ...run.header, counters },
     async *entries(hint): AsyncIterable<RunEntry> {
-      let known: (ReturnType<typeof narrow> & { from: Layout }) | undefined;
+      const narrowed = frameNarrower(keep);
       for await (const entry of run.entries(hint)) {
-        if (entry.type !== "frame") {
-          yield entry;
-          continue;
-        }
-        const { frame } = entry;
-        if (known?.from !== frame.layout)
-          known = { from: frame.layout, ...narrow(frame.layout, keep) };
-        const words = BigUint64Array.from(known.sources, (word) => frame.words[word] as bigint);
-        yield { type: "frame", frame: { ...frame, layout: known.layout, words } };
+        yield entry.type === "frame" ? { type: "frame", frame: narrowed(entry.frame) } : entry;
       }
     },
   };

@@ -26,6 +26,7 @@ const alreadyMerged: Absence = {
 interface Recipe {
   readonly formula: CompiledFormula;
   readonly names: ReadonlyMap<string, { readonly input: number; readonly sources: boolean }>;
+  readonly counters: readonly (readonly number[])[];
   readonly isRate: boolean;
 }
 
@@ -46,14 +47,17 @@ function prepare(metric: RunMetric): Recipe | Absence {
   });
   const stray = formula.names.find((name) => name !== durationName && !names.has(name));
   if (stray !== undefined) return { reason: "unsupported", detail: `${stray} was not recorded` };
-  return { formula, names, isRate: formula.names.includes(durationName) };
+  const counters = Object.values(metric.inputs);
+  return { formula, names, counters, isRate: formula.names.includes(durationName) };
 }
 
 let recipes: WeakMap<RunMetric, Recipe | Absence> | undefined;
 
 function recipeFor(metric: RunMetric): Recipe | Absence {
   recipes ??= new WeakMap();
-  const recipe = recipes.get(metric) ?? prepare(metric);
+  const known = recipes.get(metric);
+  if (known) return known;
+  const recipe = prepare(metric);
   recipes.set(metric, recipe);
   return recipe;
 }
@@ -62,7 +66,7 @@ function recipeFor(metric: RunMetric): Recipe | Absence {
 export function metricValue(sums: Sums, metric: RunMetric, bucket: Bucket): Judged {
   const recipe = recipeFor(metric);
   if ("reason" in recipe) return judge(null, metric.unit, because("missing", recipe));
-  const counters = Object.values(metric.inputs);
+  const { counters } = recipe;
   const where = metric.kind === undefined ? bucket.where : { ...bucket.where, kind: metric.kind };
   const inputs: Sum[] = [];
   let verdict: Verdict = metric.assumes ? { status: "estimated", detail: metric.assumes } : exact;

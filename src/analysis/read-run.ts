@@ -49,17 +49,42 @@ export class Condition {
   }
 }
 
-/** The frame in an entry, if it holds one. The first layout with series must have the level. */
-function frameReader({ per, condition }: ReadOptions): (entry: RunEntry) => Frame | undefined {
-  let checked = false;
-  return (entry) => {
+/** One pass over a run, or its window, that adds up the frames. */
+class Pass {
+  readonly tally: Tally;
+  readonly entries: AsyncIterable<RunEntry>;
+  frames = 0;
+  /** The time of the whole run's first frame, once there has been one. */
+  originNs = Number.NaN;
+  private readonly options: ReadOptions;
+  private levelChecked = false;
+
+  constructor(run: Run, options: ReadOptions) {
+    this.options = options;
+    this.tally = new Tally(run.header);
+    this.entries = clip(run, options.window, (timeNs) => this.begin(timeNs)).entries();
+  }
+
+  /** Returns the frame in an entry, if it holds one. */
+  take(entry: RunEntry): Frame | undefined {
+    const { condition, per, onlooker } = this.options;
     condition?.note(entry);
     if (entry.type !== "frame") return undefined;
-    const { layout } = entry.frame;
-    if (!checked) checkLevel(layout, per);
-    checked ||= layout.blocks.length > 0;
-    return entry.frame;
-  };
+    const { frame } = entry;
+    if (Number.isNaN(this.originNs)) this.begin(frame.timeNs);
+    // The first layout with series must have the level.
+    if (!this.levelChecked) checkLevel(frame.layout, per);
+    this.levelChecked ||= frame.layout.blocks.length > 0;
+    this.tally.add(frame);
+    onlooker?.add(frame);
+    this.frames++;
+    return frame;
+  }
+
+  private begin(originNs: number): void {
+    this.originNs = originNs;
+    this.options.onlooker?.begin(originNs);
+  }
 }
 
 /** `also` is shown every entry on the way. */
@@ -68,18 +93,13 @@ export async function totalSums(
   options: ReadOptions,
   also?: { note(entry: RunEntry): void },
 ): Promise<Sums> {
-  const [tally, frameIn] = [new Tally(run.header), frameReader(options)];
-  const { window, onlooker } = options;
-  for await (const entry of clip(run, window, (timeNs) => onlooker?.begin(timeNs)).entries()) {
-    const frame = frameIn(entry);
-    if (frame) {
-      tally.add(frame);
-      onlooker?.add(frame);
-    }
+  const pass = new Pass(run, options);
+  for await (const entry of pass.entries) {
+    pass.take(entry);
     also?.note(entry);
   }
-  const sums = tally.sums();
-  onlooker?.end(sums);
+  const sums = pass.tally.sums();
+  options.onlooker?.end(sums);
   return sums;
 }
 
@@ -97,21 +117,12 @@ export async function* intervalSums(
   run: Run,
   options: ReadOptions,
 ): AsyncIterable<[sums: Sums, time: number]> {
-  const [tally, frameIn] = [new Tally(run.header), frameReader(options)];
-  let originNs = 0;
-  let started = false;
-  const part = clip(run, options.window, (timeNs) => {
-    originNs = timeNs;
-  });
-  for await (const entry of part.entries()) {
-    const frame = frameIn(entry);
-    if (!frame) continue;
-    tally.add(frame);
-    if (started) {
-      yield [tally.sums(), (frame.timeNs - originNs) / 1e9];
-      tally.restart();
-    }
-    started = true;
+  const pass = new Pass(run, options);
+  for await (const entry of pass.entries) {
+    const frame = pass.take(entry);
+    if (!frame || pass.frames < 2) continue;
+    yield [pass.tally.sums(), (frame.timeNs - pass.originNs) / 1e9];
+    pass.tally.restart();
   }
 }
 

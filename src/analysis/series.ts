@@ -1,5 +1,5 @@
 import { blockState } from "../model/frame.js";
-import { highUnit } from "../model/halves.js";
+import { borrowOf, highUnit, joined } from "../model/halves.js";
 import type { Counter } from "../model/run.js";
 import type { Absence, Shortfall } from "../model/value.js";
 import { disturbedAt, faults, implausibleAt, missedRead, overdueAt } from "./faults.js";
@@ -38,9 +38,6 @@ const longestWaitNs = 50e6;
 /** A stamp is taken beside its read, not with it. */
 const stampErrorNs = 1e6;
 
-/** Two whole numbers below this add up exactly as doubles. */
-const exactLimit = 2 ** 52;
-
 /** The sums of one counter at one place. Its block adds up the times; it keeps what differs. */
 export class Series {
   /** The steps of the blocks that count the same event on other kinds of core. */
@@ -51,13 +48,9 @@ export class Series {
   private readonly prescaled: boolean;
   private readonly lowMask: number;
   private readonly highMask: number;
-  private readonly range: number;
-  private readonly maxPerNs: number;
+  readonly range: number;
+  readonly maxPerNs: number;
 
-  private lastLow = 0;
-  private lastHigh = 0;
-  /** While the sum stays below this, an ordinary step needs nothing but adding. */
-  private plainLimit = 0;
   private low = 0;
   private high = 0;
   private extra = 0;
@@ -87,32 +80,38 @@ export class Series {
     this.highMask = (2 ** Math.max(width - 32, 0) - 1) | 0;
     this.range = width < 64 ? 2 ** width : Infinity;
     this.maxPerNs = maxRate / 1e9;
-    this.carry(0);
+  }
+
+  /** Whether its next ordinary step needs nothing but adding. */
+  get plain(): boolean {
+    return !this.gauge && this.carriedNs === 0;
   }
 
   restart(): void {
-    this.low = this.high = this.extra = this.levels = this.unseenNs = 0;
-    this.carry(0);
+    this.low = this.high = this.extra = this.levels = this.unseenNs = this.carriedNs = 0;
     this.disturbed = this.doubt = this.turnRate = undefined;
   }
 
-  /** Takes a reading, as its two halves, with nothing to count it from. */
-  start(low: number, high: number, inWindow: boolean): void {
-    if (this.gauge && inWindow) this.addLevel(low, high);
-    this.lastLow = low;
-    this.lastHigh = high;
+  /** Takes a reading within the window, as its two halves, with nothing to count it from. */
+  start(low: number, high: number): void {
+    if (this.gauge) this.addLevel(low, high);
   }
 
-  /** Takes the next reading. Adding up a recording spends its time here. */
-  add(step: Step, low: number, high: number): void {
-    const count = (low >>> 0) - (this.lastLow >>> 0) + ((high - this.lastHigh) | 0) * highUnit;
-    const sum = this.low + count;
-    const plain = step.ordinary && count >= 0 && count <= this.maxPerNs * step.spanNs;
+  /** Takes plain steps, as the halves of their sum. */
+  addPlain(low: number, high: number): void {
+    const sum = this.low + joined(low, 0);
+    const carry = sum >= highUnit ? 1 : 0;
+    this.low = sum - carry * highUnit;
+    this.high += (high >>> 0) + carry;
+  }
+
+  /** Takes any step, as the halves of the readings at its ends. */
+  add(step: Step, lastLow: number, lastHigh: number, low: number, high: number): void {
     if (this.gauge) this.addLevel(low, high);
-    else if (plain && sum < this.plainLimit) this.low = sum;
-    else this.addWithCare(step, low, high);
-    this.lastLow = low;
-    this.lastHigh = high;
+    else {
+      const highStep = high - lastHigh - borrowOf(low, lastLow);
+      this.addCount(step, (low - lastLow) & this.lowMask, highStep & this.highMask);
+    }
   }
 
   distrust(why: Shortfall): void {
@@ -127,26 +126,16 @@ export class Series {
     } else this.extra += (low >>> 0) + high * highUnit;
   }
 
-  private addWithCare(step: Step, newLow: number, newHigh: number): void {
-    const borrow = newLow >>> 0 < this.lastLow >>> 0 ? 1 : 0;
-    const low = ((newLow - this.lastLow) & this.lowMask) >>> 0;
-    const high = (newHigh - this.lastHigh - borrow) & this.highMask;
-    const count = low + high * highUnit;
+  private addCount(step: Step, low: number, high: number): void {
+    const count = joined(low, high);
     if (!this.isSound(step, count)) {
       this.disturbed ??= { why: disturbedAt(step.sample), times: new Times() };
       this.disturbed.times.add(step);
       return;
     }
-    this.low += low;
-    this.high += high;
-    this.spill();
-    if (step.enabledNs > 0) this.scale(count, step.enabledNs, this.runningIn(step));
-  }
-
-  private spill(): void {
-    const carry = Math.floor(this.low / highUnit);
-    this.high += carry;
-    this.low -= carry * highUnit;
+    this.addPlain(low, high);
+    if (step.enabledNs === 0 || (step.ordinary && this.plain)) return;
+    this.scale(count, step.enabledNs, this.runningIn(step));
   }
 
   private isSound({ state, sample, spanNs, leap }: Step, count: number): boolean {
@@ -185,12 +174,7 @@ export class Series {
       ? [this.carriedNs, enabledNs]
       : [unseenNs, runningNs];
     if (runningNs > 0) this.extra += (count * lackingNs) / seenNs;
-    this.carry(runningNs > 0 ? 0 : unseenNs);
-  }
-
-  private carry(timeNs: number): void {
-    this.carriedNs = timeNs;
-    this.plainLimit = timeNs > 0 ? 0 : Math.min(this.range, exactLimit);
+    this.carriedNs = runningNs > 0 ? 0 : unseenNs;
   }
 
   /** `gap` is why its block's readings leave out part of the window, if they do. */
@@ -200,7 +184,6 @@ export class Series {
     if (!verdict || verdict.status === "missing") return emptyTerm(verdict);
     if (this.isBitSet) return { ...emptyTerm(verdict), low: this.low, high: this.high };
     if (this.gauge) return { ...emptyTerm(verdict), extra: this.extra / this.levels };
-    this.spill();
     const { low, high, extra } = this;
     const { spanNs, windowNs, enabledNs } = times;
     const stretch = spanNs > 0 ? windowNs / spanNs : 1;

@@ -1,6 +1,7 @@
 import { highUnit } from "../model/halves.js";
 import type { Place } from "../model/place.js";
 import type { Counter, RunHeader } from "../model/run.js";
+import type { Absence } from "../model/value.js";
 import type { Site } from "./buckets.js";
 import { faults, missedRead } from "./faults.js";
 import type { Term } from "./series.js";
@@ -33,10 +34,18 @@ export interface Sum {
 
 const elsewhere = { reason: "unsupported", detail: "it is not counted at this place" } as const;
 
+function firstAbsence(header: RunHeader, counters: readonly number[]): Absence | undefined {
+  for (const index of counters) {
+    const absent = header.counters[index]?.absent;
+    if (absent) return absent;
+  }
+  return undefined;
+}
+
 /** Why a sum to which no series gave anything is missing. */
 function whyEmpty(sums: Sums, counters: readonly number[], sites: readonly number[]): Verdict {
   const verdicts = sites.map((site) => sums.terms[site]?.verdict);
-  const absent = counters.map((index) => sums.header.counters[index]?.absent).find(Boolean);
+  const absent = firstAbsence(sums.header, counters);
   const unstarted = sites.length > 0 || sums.samples === 0;
   return (
     verdicts.find(Boolean) ??
@@ -49,7 +58,7 @@ const isOneKind = ({ kind, core, cpu }: Place): boolean => (kind ?? core ?? cpu)
 /** A counter that was never opened is for another kind of core than any one place has. */
 function leftOut(header: RunHeader, counters: readonly number[], where: Place): Verdict {
   if (isOneKind(where)) return exact;
-  const absent = counters.map((index) => header.counters[index]?.absent).find(Boolean);
+  const absent = firstAbsence(header, counters);
   return absent ? because("partial", absent) : exact;
 }
 
@@ -88,13 +97,23 @@ export function addUp(
   where: Place,
 ): Sum {
   let verdict = leftOut(sums.header, counters, where);
-  let [sources, amount, evened, low, high, extra, enabledNs, runningNs] = [0, 0, 0, 0, 0, 0, 0, 0];
+  // One by one, since destructuring would cost more than most sums do.
+  let sources = 0;
+  let amount = 0;
+  let evened = 0;
+  let low = 0;
+  let high = 0;
+  let extra = 0;
+  let enabledNs = 0;
+  let runningNs = 0;
   for (const site of sites) {
     const term = sums.terms[site] as Term;
     if (!term.verdict) continue;
     const counter = sums.header.counters[(sums.sites[site] as Site).counter] as Counter;
-    verdict = worse(verdict, termVerdict(term.verdict, counter, where));
-    if (term.verdict.status === "missing") continue;
+    if (term.verdict !== exact || counter.partial) {
+      verdict = worse(verdict, termVerdict(term.verdict, counter, where));
+      if (term.verdict.status === "missing") continue;
+    }
     const own = (term.high * highUnit + term.low + term.extra) * (counter.scale ?? 1);
     sources++;
     amount += own;
@@ -108,8 +127,9 @@ export function addUp(
   if (sources === 0) verdict = whyEmpty(sums, counters, sites);
   const coverage = enabledNs > 0 ? runningNs / enabledNs : 1;
   const scaledUp = Math.round(extra);
-  low += scaledUp % highUnit;
-  high += Math.trunc(scaledUp / highUnit);
+  const carry = Math.trunc(scaledUp / highUnit);
+  low += scaledUp - carry * highUnit;
+  high += carry;
   const sum = { verdict, coverage, sources, amount, evened, low, high };
   const first = sums.header.counters[counters[0] ?? -1];
   if (first?.bitSet) return { ...sum, ...unionOf(sums, sites, first.bitSet.length) };

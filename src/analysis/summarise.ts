@@ -1,34 +1,58 @@
+import { highUnit } from "../model/halves.js";
 import type { Level, Place } from "../model/place.js";
-import type { Counter, RunEvent } from "../model/run.js";
+import type { RunEvent } from "../model/run.js";
 import { decodeBits } from "./bit-set.js";
 import { type Bucket, Buckets, type Site } from "./buckets.js";
 import { metricValue } from "./metric-value.js";
-import { addUp, type Sums } from "./sum.js";
-import type { Judged, Row, Summary } from "./summary.js";
-import { judge } from "./verdict.js";
+import { addUp, type Sum, type Sums } from "./sum.js";
+import type { Judged, Row, RowLabel, Summary } from "./summary.js";
+import { type Draft, judge } from "./verdict.js";
 
 function eventValue(sums: Sums, event: RunEvent, { inputs, where }: Bucket): Judged {
-  const counters = event.counters.map((index) => sums.header.counters[index] as Counter);
-  const { unit = "", scale = 1, gauge = false, bitSet } = counters[0] ?? {};
+  const { counters } = sums.header;
+  const { unit = "", scale = 1, gauge = false, bitSet } = counters[event.counters[0] ?? -1] ?? {};
   const sum = addUp(sums, event.counters, inputs[0] ?? [], where);
   const { verdict, coverage, amount } = sum;
   if (verdict.status === "missing") return judge(null, unit, verdict);
-  const wholeCount = (): bigint => (BigInt(sum.high) << 32n) + BigInt(sum.low);
-  if (bitSet) return Object.assign(judge(amount, unit, verdict), decodeBits(bitSet, wholeCount()));
-  if (gauge || counters.some((counter) => (counter.scale ?? 1) !== scale)) {
+  if (bitSet)
+    return Object.assign(judge(amount, unit, verdict), decodeBits(bitSet, wholeCount(sum)));
+  if (gauge || event.counters.some((index) => (counters[index]?.scale ?? 1) !== scale)) {
     return judge(amount, unit, verdict, coverage);
   }
-  const count = wholeCount();
-  return Object.assign(judge(Number(count) * scale, unit, verdict, coverage), { count });
+  const count = wholeCount(sum);
+  const judged = judge(Number(count) * scale, unit, verdict, coverage);
+  judged.count = count;
+  return judged;
+}
+
+function wholeCount({ low, high }: Sum): bigint {
+  const count = high * highUnit + low;
+  return Number.isSafeInteger(count) && high < 2 ** 21
+    ? BigInt(count)
+    : (BigInt(high) << 32n) + BigInt(low);
+}
+
+/** Sets the fields one by one: `Object.assign` or a spread would double the cost of a row. */
+function labelled(value: Judged, label: RowLabel): Row {
+  const row = value as Draft<Row>;
+  row.name = label.name;
+  row.type = label.type;
+  row.where = label.where;
+  row.implied = label.implied;
+  row.share = label.share;
+  row.parent = label.parent;
+  row.note = label.note;
+  return row;
 }
 
 let arranged: WeakMap<readonly Site[], Map<Level | undefined, Buckets>> | undefined;
 
 function bucketsFor(sites: readonly Site[], per: Level | undefined): Buckets {
   arranged ??= new WeakMap();
-  const levels = arranged.get(sites) ?? new Map<Level | undefined, Buckets>();
-  const buckets = levels.get(per) ?? new Buckets(sites, per);
-  arranged.set(sites, levels.set(per, buckets));
+  const known = arranged.get(sites)?.get(per);
+  if (known) return known;
+  const buckets = new Buckets(sites, per);
+  arranged.set(sites, (arranged.get(sites) ?? new Map()).set(per, buckets));
   return buckets;
 }
 
@@ -45,7 +69,7 @@ export function summarise(sums: Sums, per?: Level): Summary {
     for (const bucket of buckets.of(event, [event.counters])) {
       const where = placed(bucket.where);
       const label = { name, type: "event", where, implied, note: bucket.note } as const;
-      values.push(Object.assign(eventValue(sums, event, bucket), label));
+      values.push(labelled(eventValue(sums, event, bucket), label));
     }
   }
   for (const metric of header.metrics) {
@@ -55,7 +79,7 @@ export function summarise(sums: Sums, per?: Level): Summary {
       const where = placed(kind === undefined ? bucket.where : { ...bucket.where, kind });
       const { note } = bucket;
       const label = { name, type: "metric", where, implied, share, parent, note } as const;
-      values.push(Object.assign(metricValue(sums, metric, bucket), label));
+      values.push(labelled(metricValue(sums, metric, bucket), label));
     }
   }
   return { seconds, samples, missedSamples, values };

@@ -1,10 +1,10 @@
-import { blockOffsets, type Frame } from "../model/frame.js";
+import { blockOffsets, blockState, type Frame } from "../model/frame.js";
 import { signedHalvesOf } from "../model/halves.js";
 import type { Level, Place } from "../model/place.js";
 import type { Hole, Layout, RunHeader } from "../model/run.js";
 import type { Site } from "./buckets.js";
 import { Doubts } from "./doubts.js";
-import { absentTerm } from "./series.js";
+import { absentTerm, type Term } from "./series.js";
 import type { Sums } from "./sum.js";
 import { summarise } from "./summarise.js";
 import type { Summary } from "./summary.js";
@@ -21,6 +21,8 @@ export class Tally {
   /** The blocks of the current layout, and those that ended since the baseline. */
   private current: Track[] = [];
   private ended: Track[] = [];
+  /** The halves of each current block's latest reading, laid out as in a frame. */
+  private last = new Int32Array();
   private holes = new Map<string, Hole>();
   private sites: readonly Site[] | undefined;
   private doubts: Doubts | undefined;
@@ -43,12 +45,16 @@ export class Tally {
     const { sample, timeNs } = frame;
     const moment = { sample, timeNs, startNs: this.startNs, leap: sample > this.lastSample + 1 };
     const halves = signedHalvesOf(frame.words);
-    let skipped = false;
     for (const track of this.current) track.time(halves, moment);
-    for (const track of this.current) skipped = track.count(halves, moment) || skipped;
+    let allRead = true;
+    for (const track of this.current) {
+      track.count(halves, moment);
+      allRead &&= track.state < blockState.skipped;
+    }
+    if (allRead) this.last.set(halves);
+    else this.keepSome(halves);
     this.doubts?.check(frame);
 
-    if (skipped) this.missedSamples++;
     this.countTicks(frame);
     this.samples++;
     this.startNs ??= timeNs;
@@ -88,14 +94,19 @@ export class Tally {
       ),
       ...holes,
     ];
-    const terms = [];
-    for (const track of tracks) for (const term of track.terms(windowNs)) terms.push(term);
+    const terms: Term[] = [];
+    for (const track of tracks) track.addTerms(terms, windowNs);
     for (const hole of holes) terms.push(absentTerm(hole.absent));
     return { header, seconds: windowNs / 1e9, samples, missedSamples, sites: this.sites, terms };
   }
 
   summary(per?: Level): Summary {
     return summarise(this.sums(), per);
+  }
+
+  private keepSome(halves: Int32Array): void {
+    for (const track of this.current) track.keep(halves);
+    if (this.current.some(({ state }) => state === blockState.skipped)) this.missedSamples++;
   }
 
   private countTicks({ tick, sample, timeNs }: Frame): void {
@@ -112,15 +123,20 @@ export class Tally {
   private adopt(layout: Layout): void {
     const before = new Map(this.current.map((track) => [track.block.id, track]));
     const offsets = blockOffsets(layout);
+    this.last = new Int32Array(2 * (offsets.at(-1) as number));
     this.current = layout.blocks.map((block, index) => {
-      const known = before.get(block.id);
-      const same = known && String(known.block.counters) === String(block.counters);
-      if (same) before.delete(block.id);
-      const track = same ? known : new Track(block, this.header.counters);
-      track.at = 2 * (offsets[index] as number);
-      return track;
+      const [known, at] = [before.get(block.id), 2 * (offsets[index] as number)];
+      if (!known || String(known.block.counters) !== String(block.counters)) {
+        return new Track(block, this.header.counters, this.last, at);
+      }
+      before.delete(block.id);
+      known.move(this.last, at);
+      return known;
     });
-    for (const track of before.values()) this.ended.push(track);
+    for (const track of before.values()) {
+      track.retire();
+      this.ended.push(track);
+    }
     this.layout = layout;
     this.noteHoles(layout);
     if (this.header.counters.some(({ partners }) => partners?.length)) this.pairPartners();

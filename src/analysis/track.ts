@@ -1,5 +1,5 @@
 import { blockState, blockWord } from "../model/frame.js";
-import { highUnit } from "../model/halves.js";
+import { borrowOf, joined } from "../model/halves.js";
 import type { Block, Counter } from "../model/run.js";
 import type { Absence } from "../model/value.js";
 import { faults } from "./faults.js";
@@ -19,12 +19,18 @@ export interface Moment {
 /** A thread can be held up between a read and its stamp, but hardly for longer than this. */
 const longestHoldUpNs = 200e6;
 
-/** Follows one block from reading to reading. Its `Step` fields describe the latest. */
+/**
+ * Follows one block from reading to reading. Its `Step` fields describe the latest.
+ *
+ * Readings are cumulative, so a stretch of plain steps adds up to the difference of its ends. Such
+ * steps are only checked, and the series are given their sum when it is needed.
+ */
 export class Track implements Step {
   readonly block: Block;
   readonly series: readonly Series[];
-  /** Where the block starts among the halves of the current layout's frames. */
+  /** Where the block starts and ends among the halves of the current layout's frames. */
   at = 0;
+  private end = 0;
 
   sample = 0;
   state: number = blockState.skipped;
@@ -35,8 +41,15 @@ export class Track implements Step {
   leap = false;
   ordinary = false;
 
-  /** The halves of the latest reading, up to its values. */
-  private readonly last = new Int32Array(2 * blockWord.head);
+  /** The latest reading of every block in the layout. The tally keeps it up to date. */
+  private last: Int32Array;
+  /** The values from which the series have yet to be given their steps, if `coasting`. */
+  private readonly settled: Int32Array;
+  private coasting = false;
+  /** Whether every series is `plain`, and the tightest of their bounds on a step. */
+  private plain = true;
+  private readonly maxPerNs: number;
+  private readonly range: number;
   /** The time of the frame that `last` came from. NaN: there is no reading to count from. */
   private lastFrameNs = Number.NaN;
   private stepped = false;
@@ -48,16 +61,42 @@ export class Track implements Step {
   /** Why part of the window is lost for good. */
   private gap: Absence | undefined;
 
-  constructor(block: Block, counters: readonly Counter[]) {
+  constructor(block: Block, counters: readonly Counter[], last: Int32Array, at: number) {
     this.block = block;
     this.series = block.counters.map((index) => new Series(counters[index] as Counter));
+    this.settled = new Int32Array(2 * this.series.length);
+    this.maxPerNs = this.series.reduce((least, one) => Math.min(least, one.maxPerNs), Infinity);
+    this.range = this.series.reduce((least, one) => Math.min(least, one.range), Infinity);
+    this.last = last;
+    this.at = at;
+    this.end = at + 2 * (blockWord.head + this.series.length);
+    this.restart();
+  }
+
+  /** Takes its place in a new layout. */
+  move(last: Int32Array, at: number): void {
+    last.set(this.last.subarray(this.at, this.end), at);
+    this.end += at - this.at;
+    this.at = at;
+    this.last = last;
+  }
+
+  /** Its block has ended, so it lets go of the layout's readings. */
+  retire(): void {
+    this.settle();
+    this.last = this.settled;
   }
 
   restart(): void {
     this.times = new Times();
     this.gap = undefined;
     this.stoppedNs = 0;
-    for (const series of this.series) series.restart();
+    this.coasting = false;
+    this.plain = true;
+    for (const series of this.series) {
+      series.restart();
+      this.plain &&= series.plain;
+    }
   }
 
   /** Keeps the sums, but counts nothing up to the next reading. */
@@ -82,10 +121,11 @@ export class Track implements Step {
   }
 
   private stepOf(halves: Int32Array, word: number): number {
-    const { last, at } = this;
-    const low = ((halves[at + 2 * word] as number) >>> 0) - ((last[2 * word] as number) >>> 0);
-    const high = ((halves[at + 2 * word + 1] as number) - (last[2 * word + 1] as number)) | 0;
-    return low + high * highUnit;
+    const half = this.at + 2 * word;
+    const low = halves[half] as number;
+    const lastLow = this.last[half] as number;
+    const high = (halves[half + 1] as number) - (this.last[half + 1] as number);
+    return joined((low - lastLow) | 0, (high - borrowOf(low, lastLow)) | 0);
   }
 
   private readClock(halves: Int32Array): void {
@@ -106,39 +146,104 @@ export class Track implements Step {
     if (this.spanNs - enabledNs < longestHoldUpNs) this.spanNs = enabledNs;
   }
 
-  /** Adds the step's counts. Returns whether the block was skipped. */
-  count(halves: Int32Array, moment: Moment): boolean {
-    if (this.state >= blockState.skipped) return this.miss();
-    const { series, last, at } = this;
-    if (this.stepped) this.times.add(this);
-    const inWindow = moment.startNs !== undefined;
-    // A first reading is late if the block was there before, but was not read.
-    if (!this.stepped && inWindow) this.gap ??= this.unread;
-    for (let index = 0, half = at + last.length; index < series.length; index++, half += 2) {
-      const one = series[index] as Series;
-      if (this.stepped) one.add(this, halves[half] as number, halves[half + 1] as number);
-      else one.start(halves[half] as number, halves[half + 1] as number, inWindow);
+  /** Adds the step's counts. */
+  count(halves: Int32Array, moment: Moment): void {
+    if (this.state >= blockState.skipped) {
+      this.miss();
+      return;
     }
-    for (let half = 2; half < last.length; half++) last[half] = halves[at + half] as number;
+    if (this.stepped) this.times.add(this);
+    if (!this.stepped) this.start(halves, moment);
+    else if (!(this.ordinary && this.plain && this.risesPlausibly(halves))) this.addEach(halves);
+    else if (!this.coasting) this.coast();
     this.lastFrameNs = moment.timeNs;
     this.unread = undefined;
-    return false;
   }
 
-  private miss(): boolean {
-    if (this.state === blockState.skipped) {
-      this.unread = faults.skipped;
-      return true;
+  /** Makes the frame's reading the latest, if it has one. */
+  keep(halves: Int32Array): void {
+    const { last, at, end } = this;
+    if (this.state >= blockState.skipped) return;
+    for (let half = at; half < end; half++) last[half] = halves[half] as number;
+  }
+
+  /** Whether no value fell, wrapped or can have risen too fast. Adding up spends its time here. */
+  private risesPlausibly(halves: Int32Array): boolean {
+    const { last, end } = this;
+    // All bits that are set in any step: at least the largest, and less than twice that.
+    let lows = 0;
+    let highs = 0;
+    for (let half = this.at + 2 * blockWord.head; half < end; half += 2) {
+      const low = halves[half] as number;
+      const high = halves[half + 1] as number;
+      const lastLow = last[half] as number;
+      const lastHigh = last[half + 1] as number;
+      lows |= low - lastLow;
+      highs |= (high - lastHigh - borrowOf(low, lastLow)) | ((lastHigh & ~high) >> 31);
     }
-    this.unread = this.state === blockState.offline ? faults.offline : faults.failed;
+    const most = joined(lows, highs);
+    return most >= 0 && most < this.range && most <= this.maxPerNs * this.spanNs;
+  }
+
+  private coast(): void {
+    const { settled, last } = this;
+    const first = this.end - settled.length;
+    for (let half = 0; half < settled.length; half++) settled[half] = last[first + half] as number;
+    this.coasting = true;
+  }
+
+  /** Gives the series the plain steps up to the latest reading. */
+  private settle(): void {
+    if (!this.coasting) return;
+    this.coasting = false;
+    const { series, settled, last } = this;
+    for (
+      let index = 0, half = this.end - settled.length;
+      index < series.length;
+      index++, half += 2
+    ) {
+      const low = last[half] as number;
+      const fromLow = settled[2 * index] as number;
+      const high = (last[half + 1] as number) - (settled[2 * index + 1] as number);
+      (series[index] as Series).addPlain((low - fromLow) | 0, (high - borrowOf(low, fromLow)) | 0);
+    }
+  }
+
+  private addEach(halves: Int32Array): void {
+    this.settle();
+    const { last } = this;
+    let half = this.at + 2 * blockWord.head;
+    this.plain = true;
+    for (const series of this.series) {
+      const lastLow = last[half] as number;
+      const low = halves[half++] as number;
+      series.add(this, lastLow, last[half] as number, low, halves[half++] as number);
+      this.plain &&= series.plain;
+    }
+  }
+
+  /** Takes a reading that has none before it to count from. */
+  private start(halves: Int32Array, { startNs }: Moment): void {
+    this.settle();
+    if (startNs === undefined) return;
+    // It is late if the block was there before, but was not read.
+    this.gap ??= this.unread;
+    let half = this.at + 2 * blockWord.head;
+    for (const one of this.series) one.start(halves[half++] as number, halves[half++] as number);
+  }
+
+  private miss(): void {
+    if (this.state === blockState.skipped) this.unread = faults.skipped;
+    else this.unread = this.state === blockState.offline ? faults.offline : faults.failed;
     // What a counter holds once its CPU is back says nothing about the time before.
     if (this.state === blockState.offline) this.lastFrameNs = Number.NaN;
-    return false;
   }
 
-  terms(windowNs: number): Term[] {
+  /** Appends the term of each series. */
+  addTerms(terms: Term[], windowNs: number): void {
+    this.settle();
     const stopped = this.stoppedNs > Math.max(longestHoldUpNs, windowNs * 0.001);
     const gap = this.gap ?? this.unread ?? (stopped ? faults.offline : undefined);
-    return this.series.map((series) => series.term(this.times, gap));
+    for (const series of this.series) terms.push(series.term(this.times, gap));
   }
 }

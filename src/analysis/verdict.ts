@@ -15,7 +15,7 @@ export function because(status: Status, { reason, detail, remedy }: Shortfall): 
 
 /** Of two equally bad verdicts, the first. */
 export function worse(a: Verdict, b: Verdict): Verdict {
-  return rank[b.status] > rank[a.status] ? b : a;
+  return b !== exact && rank[b.status] > rank[a.status] ? b : a;
 }
 
 /** What a sum becomes through one of its terms: a term that is missing leaves it partial. */
@@ -23,10 +23,18 @@ export function asTerm(verdict: Verdict): Verdict {
   return verdict.status === "missing" ? { ...verdict, status: "partial" } : verdict;
 }
 
+/** Something that is still being put together. */
+export type Draft<Whole> = { -readonly [Key in keyof Whole]: Whole[Key] };
+
 /** Takes from `verdict` only what explains its status, so that another value will do as one. */
-export function judge(value: number | null, unit: string, verdict: Verdict, coverage = 1): Judged {
+export function judge(
+  value: number | null,
+  unit: string,
+  verdict: Verdict,
+  coverage = 1,
+): Draft<Judged> {
   const { status, reason, detail, remedy } = verdict;
-  const judged: { -readonly [Key in keyof Judged]: Judged[Key] } = { value, unit, status };
+  const judged: Draft<Judged> = { value, unit, status };
   if (coverage < 1 && value !== null) judged.coverage = coverage;
   if (reason !== undefined) judged.reason = reason;
   if (detail !== undefined) judged.detail = detail;

@@ -46,30 +46,36 @@ class Edges {
   }
 }
 
-/** Part of a run, as a run. `onOrigin` is told the time of the whole run's first frame. */
-export function clip(run: Run, window: Window = {}, onOrigin?: (timeNs: number) => void): Run {
-  return {
-    header: run.header,
-    async *entries(): AsyncIterable<RunEntry> {
-      const edges = new Edges(window);
-      const marks = Object.keys(window).length > 0 ? new WindowMarks() : undefined;
-      let first = true;
-      for await (const entry of run.entries(window)) {
-        if (entry.type !== "frame") {
-          if (entry.type === "end") yield* marks?.rest() ?? [];
-          if (entry.type === "mark" && marks) marks.take(entry.line);
-          else yield entry;
-          continue;
-        }
-        if (first) onOrigin?.(entry.frame.timeNs);
-        first = false;
-        for (const frame of edges.admit(entry.frame)) {
-          for (const mark of marks?.beforeFrame() ?? []) yield mark;
-          yield { type: "frame", frame };
-        }
-        if (marks && edges.isPassedBy(entry.frame)) yield* marks.cut();
-      }
-      yield* marks?.rest() ?? [];
-    },
-  };
+/** Is told the time of the whole run's first frame. */
+type OriginListener = (timeNs: number) => void;
+
+async function* entriesWithin(
+  run: Run,
+  window: Window,
+  onOrigin?: OriginListener,
+): AsyncIterable<RunEntry> {
+  const [edges, marks] = [new Edges(window), new WindowMarks()];
+  let first = true;
+  for await (const entry of run.entries(window)) {
+    if (entry.type !== "frame") {
+      if (entry.type === "end") yield* marks.rest();
+      if (entry.type === "mark") marks.take(entry.line);
+      else yield entry;
+      continue;
+    }
+    if (first) onOrigin?.(entry.frame.timeNs);
+    first = false;
+    for (const frame of edges.admit(entry.frame)) {
+      for (const mark of marks.beforeFrame()) yield mark;
+      yield { type: "frame", frame };
+    }
+    if (edges.isPassedBy(entry.frame)) yield* marks.cut();
+  }
+  yield* marks.rest();
+}
+
+/** Part of a run, as a run. Without a window, it is the run itself, and `onOrigin` is not told. */
+export function clip(run: Run, window: Window | undefined, onOrigin?: OriginListener): Run {
+  if (!window) return run;
+  return { header: run.header, entries: () => entriesWithin(run, window, onOrigin) };
 }

@@ -1,5 +1,5 @@
 import { blockOffsets, blockState, blockWord, type Frame } from "../model/frame.js";
-import { halvesOf, signedAt, signedHalvesOf } from "../model/halves.js";
+import { signedAt, signedHalvesOf, unsignedAt } from "../model/halves.js";
 import type { Layout } from "../model/run.js";
 import { type ChunkHead, decodeHead, headBytes, unpack } from "./chunk.js";
 import { addTo, MalformedSamples, VarintReader } from "./varint.js";
@@ -7,13 +7,17 @@ import { addTo, MalformedSamples, VarintReader } from "./varint.js";
 /** In a block's first byte: its readings are not steps from the last ones. */
 export const absoluteBit = 8;
 
+const tickWord = 0;
+const baseWord = 1;
+
 /** Turns the `S` chunks of one layout, given in order, into frames. All frames share their words. */
 export class SampleDecoder {
   private readonly layout: Layout;
   private readonly offsets: Uint32Array;
   private readonly words: BigUint64Array;
-  private readonly halves: Uint32Array;
-  private readonly bits: Int32Array;
+  private readonly halves: Int32Array;
+  /** The halves of the two numbers that open a sample. */
+  private readonly opening = new Int32Array(4);
   /** For each block: whether it has a clock, and whether there is a reading to add steps to. */
   private readonly clocked: Uint8Array;
   private readonly anchored: Uint8Array;
@@ -22,8 +26,7 @@ export class SampleDecoder {
     this.layout = layout;
     this.offsets = blockOffsets(layout);
     this.words = new BigUint64Array(this.offsets.at(-1) ?? 0);
-    this.halves = halvesOf(this.words);
-    this.bits = signedHalvesOf(this.words);
+    this.halves = signedHalvesOf(this.words);
     this.clocked = Uint8Array.from(layout.blocks, (block) => (block.clock ? 1 : 0));
     this.anchored = new Uint8Array(layout.blocks.length);
   }
@@ -51,53 +54,56 @@ export class SampleDecoder {
   }
 
   private readSample(reader: VarintReader, sample: number): Frame {
-    const tick = Number(reader.unsigned());
-    const base = BigInt.asIntN(64, reader.unsigned());
-    const [low, high] = [Number(BigInt.asIntN(32, base)) | 0, Number(base >> 32n) | 0];
-    let earliestNs = Infinity;
-    for (let block = 0; block < this.anchored.length; block++) {
-      if (!this.readState(reader, block)) continue;
-      const time = (this.offsets[block] as number) + blockWord.time;
-      this.bits[2 * time] = low;
-      this.bits[2 * time + 1] = high;
-      this.readSteps(reader, block);
-      earliestNs = Math.min(earliestNs, signedAt(this.halves, time));
-    }
-    const timeNs = earliestNs === Infinity ? Number(base) : earliestNs;
+    reader.unsigned(this.opening, tickWord);
+    reader.unsigned(this.opening, baseWord);
+    const earliestNs = this.readBlocks(reader);
+    const tick = unsignedAt(this.opening, tickWord);
+    const timeNs = earliestNs === Infinity ? signedAt(this.opening, baseWord) : earliestNs;
     return { layout: this.layout, sample, tick, timeNs, words: this.words };
   }
 
-  /** Returns whether readings follow. */
-  private readState(reader: VarintReader, block: number): boolean {
-    const start = this.offsets[block] as number;
-    const byte = reader.byte();
-    const state = byte & ~absoluteBit;
-    if (state > blockState.offline) throw new MalformedSamples("A block has an unknown state.");
-    if (state < blockState.skipped && byte & absoluteBit) {
-      this.bits.fill(0, 2 * start, 2 * (this.offsets[block + 1] as number));
-      this.anchored[block] = 1;
+  /** Returns the time of the earliest read. */
+  private readBlocks(reader: VarintReader): number {
+    const { halves, offsets, anchored } = this;
+    let earliestNs = Infinity;
+    for (let block = 0; block < anchored.length; block++) {
+      const start = offsets[block] as number;
+      const byte = reader.byte();
+      const usual = byte < blockState.skipped && anchored[block] === 1;
+      const state = usual ? byte : this.unusualState(byte, block);
+      halves[2 * (start + blockWord.state)] = state;
+      if (state >= blockState.skipped) continue;
+      this.readSteps(reader, start, offsets[block + 1] as number, this.clocked[block] === 1);
+      const timeNs = signedAt(halves, start + blockWord.time);
+      if (timeNs < earliestNs) earliestNs = timeNs;
     }
-    this.bits[2 * (start + blockWord.state)] = state;
-    if (state >= blockState.skipped) return false;
-    if (!this.anchored[block]) throw new MalformedSamples("A step has no reading before it.");
-    return true;
+    return earliestNs;
   }
 
-  private readSteps(reader: VarintReader, block: number): void {
-    const { bits } = this;
-    const start = this.offsets[block] as number;
-    const end = this.offsets[block + 1] as number;
-    if (!this.clocked[block]) {
-      reader.addSteps(bits, start + blockWord.time, start + blockWord.time + 1);
-      reader.addSteps(bits, start + blockWord.head, end);
-      return;
-    }
-    // Time running is coded as its distance from time enabled, so it is held that way meanwhile.
-    const enabled = 2 * (start + blockWord.enabled);
+  /** The state of a block that was not read, or whose readings start afresh. */
+  private unusualState(byte: number, block: number): number {
+    const state = byte & ~absoluteBit;
+    if (state > blockState.offline) throw new MalformedSamples("A block has an unknown state.");
+    if (state >= blockState.skipped) return state;
+    if (state === byte) throw new MalformedSamples("A step has no reading before it.");
+    const { halves, offsets } = this;
+    halves.fill(0, 2 * (offsets[block] as number), 2 * (offsets[block + 1] as number));
+    this.anchored[block] = 1;
+    return state;
+  }
+
+  private readSteps(reader: VarintReader, start: number, end: number, clocked: boolean): void {
+    const { halves, opening } = this;
+    const time = start + blockWord.time;
+    const enabled = start + blockWord.enabled;
     const running = start + blockWord.running;
-    const low = bits[enabled] as number;
-    addTo(bits, running, (0 - low) | 0, (~(bits[enabled + 1] as number) + (low === 0 ? 1 : 0)) | 0);
-    reader.addSteps(bits, start + blockWord.time, end);
-    addTo(bits, running, bits[enabled] as number, bits[enabled + 1] as number);
+    halves[2 * time] = opening[2 * baseWord] as number;
+    halves[2 * time + 1] = opening[2 * baseWord + 1] as number;
+    // Time running is coded as its distance from time enabled, so it is held that way meanwhile.
+    const low = halves[2 * enabled] as number;
+    const high = halves[2 * enabled + 1] as number;
+    addTo(halves, running, (0 - low) | 0, (~high + (low === 0 ? 1 : 0)) | 0);
+    reader.addSteps(halves, time, clocked ? enabled : start + blockWord.head, end);
+    addTo(halves, running, halves[2 * enabled] as number, halves[2 * enabled + 1] as number);
   }
 }

@@ -32,24 +32,32 @@ export class VarintReader {
     return this.bytes[this.at++] as number;
   }
 
-  /** For the few numbers of a sample that are not steps. */
-  unsigned(): bigint {
-    let value = 0n;
-    for (let shift = 0n; shift < 64n; shift += 7n) {
-      const byte = this.byte();
-      value |= BigInt(byte & 0x7f) << shift;
-      if (byte < 0x80 && value >> 64n === 0n) return value;
+  /** For the few numbers of a sample that are not steps. Sets a word. */
+  unsigned(halves: Int32Array, word: number): void {
+    let low = 0;
+    let high = 0;
+    for (let shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
+      byte = this.byte();
+      if (shift === 63 && byte > 1) throw tooWide();
+      if (shift < 32) low |= (byte & 0x7f) << shift;
+      if (shift === 28) high = (byte & 0x7f) >>> 4;
+      if (shift > 28) high |= (byte & 0x7f) << (shift - 32);
     }
-    throw tooWide();
+    halves[2 * word] = low;
+    halves[2 * word + 1] = high;
   }
 
-  /** Adds a signed number to each word from `first` up to `end`. Reading spends its time here. */
-  addSteps(halves: Int32Array, first: number, end: number): void {
+  /**
+   * Adds a signed number to the word `first`, and then to each from `next` up to `end`. Reading
+   * spends its time here.
+   */
+  addSteps(halves: Int32Array, first: number, next: number, end: number): void {
     const { bytes } = this;
     let { at } = this;
-    for (let word = first; word < end; word++) {
+    for (let word = first; word < end; word = next++) {
       // A byte past the end reads as 0, which ends the number; that is noticed below.
       let byte = bytes[at++] as number;
+      if (byte === 0) continue;
       let low = byte & 0x7f;
       let high = 0;
       // Unrolled, since most steps fit in four bytes.

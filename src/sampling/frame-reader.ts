@@ -1,6 +1,6 @@
 import { createReader, type Reader } from "../host/reader.js";
 import { blockWord, type Frame } from "../model/frame.js";
-import { halvesOf, signedAt } from "../model/halves.js";
+import { signedAt, signedHalvesOf } from "../model/halves.js";
 import type { Layout } from "../model/run.js";
 import type { OpenCounters } from "../sources/open-counters.js";
 import type { Timeline } from "./timeline.js";
@@ -28,6 +28,6 @@ export function frameOf(
   sample: number,
   fallbackNs = 0,
 ): Frame {
-  const timeNs = words.length > 0 ? signedAt(halvesOf(words), blockWord.time) : fallbackNs;
+  const timeNs = words.length > 0 ? signedAt(signedHalvesOf(words), blockWord.time) : fallbackNs;
   return { layout, sample, tick: 0, timeNs, words };
 }

@@ -1,9 +1,6 @@
-import type { Frame } from "../../model/frame.js";
 import type { Run, RunHeader, Window } from "../../model/run.js";
-import type { Sums } from "../sum.js";
 import { summarise } from "../summarise.js";
 import type { Row } from "../summary.js";
-import { Tally } from "../tally.js";
 import { clip } from "../window.js";
 import { cautions, Disturbances } from "./cautions.js";
 import { factorRules } from "./factor-rules.js";
@@ -20,6 +17,7 @@ import { Observation } from "./observation.js";
 import { phaseRules } from "./phase-rules.js";
 import { findPhases, type Phase } from "./phases.js";
 import { type Profile, Profiles } from "./profiles.js";
+import { Replay } from "./replay.js";
 import { applyRule } from "./rule.js";
 import { signalHeader, subjectOf } from "./signals.js";
 import type { Sketch } from "./sketch.js";
@@ -37,28 +35,6 @@ export interface Diagnosis {
   /** Those metrics over the whole run, and in the longest phase of each name. */
   readonly overall: readonly Row[];
   readonly profiles: readonly Profile[];
-}
-
-type Frames = Iterable<Frame> | AsyncIterable<Frame>;
-
-async function* framesOf(run: Run): AsyncIterable<Frame> {
-  for await (const entry of run.entries()) if (entry.type === "frame") yield entry.frame;
-}
-
-/** The sums of each of `spans`, which are in order and do not overlap. */
-async function* sumsOver(
-  frames: Frames,
-  header: RunHeader,
-  spans: readonly Span[],
-): AsyncIterable<[sums: Sums, index: number]> {
-  const tally = new Tally(header);
-  let index = 0;
-  for await (const frame of frames) {
-    tally.add(frame);
-    if (frame.sample === spans[index]?.toSample) yield [tally.sums(), index++];
-    if (index === spans.length) return;
-    if (frame.sample === spans[index]?.fromSample) tally.restart();
-  }
 }
 
 function explain(phase: Phase, observation: Observation): Finding[] {
@@ -86,25 +62,24 @@ export async function diagnose(run: Run, sketch: Sketch, window?: Window): Promi
     return { findings: [], signals: run.header, overall: [], profiles: [] };
   }
   const [signals, subject] = [signalHeader(run.header, layout), subjectOf(run.header, layout)];
-  const frames = (): Frames => (sketch.faithful ? sketch.frames : framesOf(clip(run, window)));
+  const replay = new Replay(clip(run, window), sketch, signals);
   const inputs = new Set(signals.metrics.flatMap((metric) => Object.values(metric.inputs).flat()));
 
   const measured: Measured[] = [];
-  for await (const [sums, index] of sumsOver(frames(), signals, steps)) {
+  await replay.over(steps, (sums, index) => {
     const step = steps[index] as Span;
     const disturbed = disturbances.note(sums, step).some((counter) => inputs.has(counter));
     measured.push({ ...step, disturbed, values: featuresOf(new Observation(sums, subject)) });
-  }
+  });
   const phases = findPhases(levelled(measured));
   const findings: Finding[] = [];
   const profiles = new Profiles();
   const steadyParts = phases.map(({ steady }) => steady);
-  for await (const [sums, index] of sumsOver(frames(), signals, steadyParts)) {
-    const phase = phases[index] as Phase;
-    const found = explain(phase, new Observation(sums, subject));
+  await replay.over(steadyParts, (sums, index) => {
+    const found = explain(phases[index] as Phase, new Observation(sums, subject));
     if (found[0]?.role === "phase") profiles.add(found[0], sums);
     findings.push(...found);
-  }
+  });
   const span = spanning(first, last);
   findings.push(...cautions(sketch.total, span, disturbances));
   const stepSeconds = sketch.stride > 1 ? first.to - first.from : undefined;

@@ -1,5 +1,6 @@
 import type { PortableName } from "../../model/metric-sets.js";
 import type { Level } from "../../model/place.js";
+import type { RunHeader } from "../../model/run.js";
 import type { Reason } from "../../model/value.js";
 import type { Sums } from "../sum.js";
 import { summarise } from "../summarise.js";
@@ -30,6 +31,25 @@ function isSound({ status, reason, coverage = 1 }: Row): boolean {
 
 function evidenceOf({ name, where, value, unit, status, coverage, share, flags }: Row): Evidence {
   return { name, where, value, unit, status, coverage, share, flags };
+}
+
+let known: WeakMap<RunHeader, Map<string, RunHeader>> | undefined;
+
+/** For each name in a header, a header that shows nothing else. */
+function headersByName(header: RunHeader): ReadonlyMap<string, RunHeader> {
+  known ??= new WeakMap();
+  const found = known.get(header);
+  if (found) return found;
+  const only = (name: string): RunHeader => ({
+    ...header,
+    events: header.events.filter((one) => one.name === name),
+    metrics: header.metrics.filter((one) => one.name === name),
+  });
+  const headers = new Map(
+    [...header.events, ...header.metrics].map(({ name }) => [name, only(name)]),
+  );
+  known.set(header, headers);
+  return headers;
 }
 
 /** The values of one stretch of a run that can serve as evidence. Each is worked out on demand. */
@@ -65,11 +85,10 @@ export class Observation implements Readings {
   }
 
   private rows(name: string, level?: Level): readonly Row[] {
-    const { header } = this.sums;
-    const events = header.events.filter((event) => event.name === name);
-    const metrics = header.metrics.filter((one) => one.name === name);
-    if (events.length + metrics.length === 0) return [];
-    return summarise({ ...this.sums, header: { ...header, events, metrics } }, level).values;
+    const header = headersByName(this.sums.header).get(name);
+    if (!header) return [];
+    const { seconds, samples, missedSamples, sites, terms } = this.sums;
+    return summarise({ header, seconds, samples, missedSamples, sites, terms }, level).values;
   }
 
   private work(name: Signal): Evidence | undefined {
