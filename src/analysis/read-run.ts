@@ -116,33 +116,33 @@ export async function totals(run: Run, options: ReadOptions = {}): Promise<Total
 export async function* intervalSums(
   run: Run,
   options: ReadOptions,
-): AsyncIterable<[sums: Sums, time: number]> {
+): AsyncIterable<[sums: Sums, time: number, originNs: number]> {
   const pass = new Pass(run, options);
   for await (const entry of pass.entries) {
     const frame = pass.take(entry);
     if (!frame || pass.frames < 2) continue;
-    yield [pass.tally.sums(), (frame.timeNs - pass.originNs) / 1e9];
+    yield [pass.tally.sums(), (frame.timeNs - pass.originNs) / 1e9, pass.originNs];
     pass.tally.restart();
   }
 }
 
 export async function* intervals(run: Run, options: ReadOptions = {}): AsyncIterable<Interval> {
   if (options.per === "region") return yield* regionIntervals(run, options);
-  for await (const [sums, time] of intervalSums(run, options)) {
-    yield { time, ...summarise(sums, options.per) };
+  for await (const [sums, time, originNs] of intervalSums(run, options)) {
+    yield { time, originNs, ...summarise(sums, options.per) };
   }
 }
 
 /** Every mark has a sample, so an interval lies wholly inside a region or wholly outside it. */
 async function* regionIntervals(run: Run, options: ReadOptions): AsyncIterable<Interval> {
   const { condition = new Condition() } = options;
-  for await (const [sums, time] of intervalSums(run, { ...options, condition })) {
+  for await (const [sums, time, originNs] of intervalSums(run, { ...options, condition })) {
     const open = condition.marks.open();
     if (open.length === 0) continue;
     const summary = summarise(sums);
     const values = summary.values.flatMap((row) =>
       open.map((region) => ({ ...row, where: { ...row.where, region } })),
     );
-    yield { time, ...summary, values };
+    yield { time, originNs, ...summary, values };
   }
 }

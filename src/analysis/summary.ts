@@ -56,6 +56,8 @@ export interface Summary extends Extent {
 export interface Interval extends Summary {
   /** Seconds from the run's first sample to the interval's end. */
   readonly time: number;
+  /** How long after the header's `startedAtMs` that first sample was taken. Default: 0. */
+  readonly originNs?: number;
 }
 
 /** Bytes of a file that could not be read. */

@@ -53,7 +53,7 @@ export const flags = {
   json: { help: "Print JSON" },
   csv: { help: "Print CSV" },
   html: { value: "FILE", help: "Write one page with findings and charts, which needs no network" },
-  format: { value: "FORMAT", help: "csv, jsonl, parquet, pmk, lua or tacc" },
+  format: { value: "FORMAT", help: "What to write. Default: by the ending of the name after -o" },
   output: { short: "o", value: "FILE", help: "Write to this file" },
   overwrite: { help: "Replace the output file if it exists" },
   strict: { help: "Fail if anything asked for is missing" },

@@ -4,6 +4,7 @@ import type { Row, Summary } from "../analysis/summary.js";
 import type { Place } from "../model/place.js";
 import type { RunHeader } from "../model/run.js";
 import { digitsOf } from "./digits.js";
+import { type Exporter, exporterOf } from "./exporter.js";
 import type { Format } from "./format.js";
 
 /** What makes a spreadsheet take a field for a formula, in narrow or full width. */
@@ -49,3 +50,5 @@ export function createFormat(header: RunHeader): Format {
     totals: (totals) => titles + lines(totals),
   };
 }
+
+export const exporter: Exporter = exporterOf(createFormat);

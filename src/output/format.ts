@@ -20,7 +20,7 @@ const formats = {
   csv: () => import("./csv-format.js"),
 } satisfies Record<string, () => Promise<FormatModule>>;
 
-export type FormatName = keyof typeof formats;
+type FormatName = keyof typeof formats;
 
 export async function openFormat(
   name: FormatName,

@@ -2,6 +2,7 @@ import { machineFacts } from "../analysis/machine-facts.js";
 import type { Row, Summary } from "../analysis/summary.js";
 import type { RunHeader } from "../model/run.js";
 import { digitsOf } from "./digits.js";
+import { type Exporter, exporterOf } from "./exporter.js";
 import type { Format } from "./format.js";
 
 // `JSON.stringify` refuses `bigint`, so objects are put together from their members.
@@ -44,3 +45,5 @@ export function createFormat(header: RunHeader): Format {
     },
   };
 }
+
+export const exporter: Exporter = exporterOf(createFormat);

@@ -6,8 +6,9 @@ import { remarksOn } from "../importers/remarks.js";
 import type { Frame } from "../model/frame.js";
 import type { Place } from "../model/place.js";
 import type { Counter, RunHeader } from "../model/run.js";
+import type { Exporter } from "./exporter.js";
 import { type Reading, Readings, spareCopies } from "./readings.js";
-import { Caveats, comments, type RunWriter, wallClock } from "./run-writer.js";
+import { Caveats, comments, type RunWriter, wallClock, writeRun } from "./run-writer.js";
 
 /** The lines of the header, as names and values. */
 type Properties = readonly (readonly [name: string, value: string])[];
@@ -188,3 +189,8 @@ export class LuaWriter implements RunWriter {
     this.cells = [...cells.values()].sort(byOrder);
   }
 }
+
+export const exporter: Exporter = {
+  holds: "readings",
+  encode: (run, warn) => writeRun(run, new LuaWriter(run.header), warn),
+};

@@ -1,10 +1,10 @@
 import type { SchemaElement } from "hyparquet-writer";
 import { allLevels } from "../analysis/levels.js";
-import { intervals, type ReadOptions } from "../analysis/read-run.js";
 import type { Interval, Row } from "../analysis/summary.js";
 import { version } from "../assets/version.js";
 import type { Level } from "../model/place.js";
-import type { Run, RunEntry, RunHeader } from "../model/run.js";
+import type { RunHeader } from "../model/run.js";
+import type { Exporter } from "./exporter.js";
 
 /** One row group is held in memory at a time. */
 const rowsInGroup = 50_000;
@@ -26,7 +26,8 @@ const stored = {
 
 const namedLevels: readonly Level[] = ["kind", "unit", "cgroup", "region"];
 
-interface Moment extends Interval {
+/** An interval, with the wall clock at its end in microseconds. */
+interface Moment extends Pick<Interval, "time" | "seconds"> {
   readonly timestamp: bigint;
 }
 
@@ -61,47 +62,31 @@ function columnsOf({ hostname, simulated }: RunHeader): Column[] {
 
 const fitsUnsigned = (count = -1n): boolean => count === BigInt.asUintN(64, count);
 
-/** The run's intervals, each with the wall clock at its end, in microseconds. */
-async function* moments(run: Run, options: ReadOptions): AsyncIterable<Moment> {
-  const { header } = run;
-  let firstNs: number | undefined;
-  async function* entries(...hint: Parameters<Run["entries"]>): AsyncIterable<RunEntry> {
-    for await (const entry of run.entries(...hint)) {
-      if (entry.type === "frame") firstNs ??= entry.frame.timeNs;
-      yield entry;
-    }
-  }
-  for await (const interval of intervals({ header, entries }, options)) {
-    const micros = header.startedAtMs * 1e3 + (firstNs ?? 0) / 1e3 + interval.time * 1e6;
-    yield { ...interval, timestamp: BigInt(Math.round(micros)) };
-  }
+function momentOf({ startedAtMs }: RunHeader, { time, seconds, originNs = 0 }: Interval): Moment {
+  const micros = startedAtMs * 1e3 + originNs / 1e3 + time * 1e6;
+  return { time, seconds, timestamp: BigInt(Math.round(micros)) };
 }
 
-/** A run as the bytes of a Parquet file, a row group at a time: a row for each value of each interval. */
-export function encodeParquet(run: Run, options: ReadOptions = {}): AsyncIterable<Uint8Array> {
-  return encode(columnsOf(run.header), moments(run, options));
-}
+/** A row for each value of each interval, written a row group at a time. */
+export const exporter = {
+  holds: "values",
+  binary: true,
+  encode: (header, intervals) => encode(columnsOf(header), header, intervals),
+} satisfies Exporter;
 
 /** One host's part of a data set. Its folder names the host, and Spark would refuse a second column. */
 export function encodePartition(
   header: RunHeader,
-  rows: AsyncIterable<Interval>,
+  intervals: AsyncIterable<Interval>,
 ): AsyncIterable<Uint8Array> {
-  async function* stamped(): AsyncIterable<Moment> {
-    for await (const interval of rows) {
-      const micros = header.startedAtMs * 1e3 + interval.time * 1e6;
-      yield { ...interval, timestamp: BigInt(Math.round(micros)) };
-    }
-  }
-  return encode(
-    columnsOf(header).filter(([name]) => name !== "host"),
-    stamped(),
-  );
+  const columns = columnsOf(header).filter(([name]) => name !== "host");
+  return encode(columns, header, intervals);
 }
 
 async function* encode(
   columns: readonly Column[],
-  all: AsyncIterable<Moment>,
+  header: RunHeader,
+  intervals: AsyncIterable<Interval>,
 ): AsyncIterable<Uint8Array> {
   const { ByteWriter, ParquetWriter } = await import("hyparquet-writer");
   const writer = new ByteWriter();
@@ -117,13 +102,23 @@ async function* encode(
       })),
     ],
   });
-  const group: [Row, Moment][] = [];
+  // Filled again for every group. Rows would take more room, and new arrays would pile up as garbage.
+  const cells = columns.map((): unknown[] => Array(rowsInGroup).fill(null));
+  let rows = 0;
+
+  function addRow(row: Row, moment: Moment): void {
+    for (let at = 0; at < columns.length; at++) {
+      (cells[at] as unknown[])[rows] = (columns[at] as Column)[2](row, moment) ?? null;
+    }
+    rows++;
+  }
 
   async function takeGroup(last: boolean): Promise<Uint8Array> {
-    const rows = group.splice(0);
-    const columnData = columns.map(([name, , cell]) => ({
+    if (last) for (const column of cells) column.length = rows;
+    rows = 0;
+    const columnData = columns.map(([name], at) => ({
       name,
-      data: rows.map(([row, moment]) => cell(row, moment) ?? null),
+      data: cells[at] as unknown[],
       offsetIndex: false,
     }));
     await file.write({ columnData, rowGroupSize: rowsInGroup });
@@ -134,9 +129,11 @@ async function* encode(
     return bytes;
   }
 
-  for await (const moment of all) {
-    for (const row of moment.values) {
-      if (group.push([row, moment]) === rowsInGroup) yield await takeGroup(false);
+  for await (const interval of intervals) {
+    const moment = momentOf(header, interval);
+    for (const row of interval.values) {
+      addRow(row, moment);
+      if (rows === rowsInGroup) yield await takeGroup(false);
     }
   }
   yield await takeGroup(true);

@@ -62,12 +62,17 @@ export function wallClock({ startedAtMs }: RunHeader, { timeNs }: Frame): [numbe
   return [Math.floor(micros / 1e6), micros % 1e6];
 }
 
-/** The whole text of a run, piece by piece. */
-export async function* writeRun(run: Run, writer: RunWriter): AsyncIterable<string> {
+/** The whole text of a run, piece by piece. At the end, `warn` is told the caveats. */
+export async function* writeRun(
+  run: Run,
+  writer: RunWriter,
+  warn?: (sentence: string) => void,
+): AsyncIterable<string> {
   let started = false;
   for await (const entry of run.entries()) {
     if (entry.type !== "frame") continue;
     yield (started ? "" : writer.opening(entry.frame)) + writer.frame(entry.frame);
     started = true;
   }
+  for (const sentence of writer.caveats.sentences()) warn?.(sentence);
 }

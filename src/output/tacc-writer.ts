@@ -2,8 +2,9 @@ import { remarksOn } from "../importers/remarks.js";
 import { controlOf, ownPrefix, parseKeys, toWord } from "../importers/tacc/schema.js";
 import type { Frame } from "../model/frame.js";
 import type { Counter, RunHeader } from "../model/run.js";
+import type { Exporter } from "./exporter.js";
 import { type Reading, Readings, spareCopies } from "./readings.js";
-import { Caveats, comments, type RunWriter, wallClock } from "./run-writer.js";
+import { Caveats, comments, type RunWriter, wallClock, writeRun } from "./run-writer.js";
 import { deviceOf, ownSchemas, type TaccHome } from "./tacc-schemas.js";
 
 /** The lines of the header: `$` properties and `!` schemas, as their first word and the rest. */
@@ -158,3 +159,8 @@ export class TaccWriter implements RunWriter {
     );
   }
 }
+
+export const exporter: Exporter = {
+  holds: "readings",
+  encode: (run, warn) => writeRun(run, new TaccWriter(run.header), warn),
+};

@@ -2,9 +2,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { expect, it } from "vitest";
-import { type ReadOptions, totals } from "../../src/analysis/read-run.js";
+import { intervals, type ReadOptions, totals } from "../../src/analysis/read-run.js";
 import type { Run } from "../../src/model/run.js";
-import { encodeParquet } from "../../src/output/parquet.js";
+import { exporter } from "../../src/output/parquet.js";
 import { pmukit } from "../support/cli.js";
 import { describeWith, program } from "../support/needs.js";
 import {
@@ -35,7 +35,7 @@ async function query(path: string, sql: string) {
 async function parquetOf(run: Run, options?: ReadOptions) {
   const [path, pieces] = [
     join(scratch(), "run.parquet"),
-    await collect(encodeParquet(run, options)),
+    await collect(exporter.encode(run.header, intervals(run, options))),
   ];
   writeFileSync(path, Buffer.concat(pieces));
   return { path, pieces };

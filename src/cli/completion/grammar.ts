@@ -1,5 +1,6 @@
 // What a shell needs to know of the command line, worked out from the tables that parse it.
 import { allLevels } from "../../analysis/levels.js";
+import { exportFormatNames } from "../../output/export-formats.js";
 import type { Listing } from "../../plan/listing.js";
 import type { CommandEntry } from "../commands.js";
 import { type Flag, type FlagName, flags } from "../flags.js";
@@ -13,7 +14,7 @@ export const valueLists = new Map<FlagName, () => Promise<readonly string[]>>([
   ["event", async () => (await listing()).events.map(({ name }) => name)],
   ["metric", async () => (await listing()).metrics.flatMap(({ name, sets }) => [name, ...sets])],
   ["per", async () => allLevels()],
-  ["format", async () => (await import("../commands/export.js")).formatNames()],
+  ["format", async () => exportFormatNames()],
   [
     "simulate",
     async () => (await import("../../simulator/names.js")).machines.map(({ name }) => name),

@@ -4,9 +4,8 @@ import { clusterTotals } from "../../analysis/cluster/cluster-totals.js";
 import { requireValues } from "../../analysis/strict.js";
 import { badInput } from "../../errors/pmu-error.js";
 import type { Level } from "../../model/place.js";
-import { openFormat } from "../../output/format.js";
 import type { Invocation } from "../command.js";
-import { openOutput } from "../input-file.js";
+import { type ChosenFormat, writeExport } from "../export-format.js";
 import { levelOption } from "../options.js";
 import { incomplete, nothingInWindow, openInputs, tellProblems } from "./input-files.js";
 
@@ -31,10 +30,14 @@ async function check(cluster: Cluster, per: Level | undefined, strict: boolean):
 }
 
 /** `export` over a folder, or over several files. */
-export async function exportMany(invocation: Invocation, name: string): Promise<number> {
+export async function exportMany(
+  invocation: Invocation,
+  { name, exporter }: ChosenFormat,
+): Promise<number> {
   const { output, overwrite = false, strict = false } = invocation.flags;
-  if (name !== "csv" && name !== "jsonl" && name !== "parquet") {
-    const remedy = "Export the files one by one, or all as csv, jsonl or parquet.";
+  if (exporter.holds === "readings") {
+    const remedy =
+      "Export the files one by one, or all in a format of values, such as csv or parquet.";
     throw badInput(`A file in the format ${name} holds one recording.`, remedy);
   }
   if (name === "parquet" && (output ?? "-") === "-") {
@@ -48,19 +51,8 @@ export async function exportMany(invocation: Invocation, name: string): Promise<
     const { writeDataSet } = await import("./data-set.js");
     await writeDataSet(cluster, { folder: output as string, overwrite, per }, problems);
   } else {
-    const format = await openFormat(name === "csv" ? "csv" : "json", cluster.header, {
-      colour: false,
-    });
-    const sink = openOutput(invocation);
-    let text = format.opening();
-    for await (const interval of clusterIntervals(cluster, per, problems)) {
-      text += await format.interval(interval);
-      if (text.length < 65_536) continue;
-      sink.write(text);
-      text = "";
-    }
-    sink.write(text);
-    sink.close();
+    const intervals = clusterIntervals(cluster, per, problems);
+    await writeExport(exporter.encode(cluster.header, intervals), invocation);
   }
   tellProblems(problems);
   return 0;

@@ -1,0 +1,63 @@
+import { extname } from "node:path";
+import { didYouMean } from "../errors/nearest.js";
+import { badInput } from "../errors/pmu-error.js";
+import { exportFormatNames, exportFormats } from "../output/export-formats.js";
+import type { Exporter, Pieces } from "../output/exporter.js";
+import type { Invocation } from "./command.js";
+import type { FlagValues } from "./flags.js";
+import { openOutput } from "./input-file.js";
+import { type Sink, stdout } from "./sink.js";
+
+/** Text is gathered up to this length, to spare system calls. */
+const batchLength = 65_536;
+
+/** The format that `export` was asked for. */
+export interface ChosenFormat {
+  readonly name: string;
+  readonly exporter: Exporter;
+}
+
+async function formatAskedFor(flags: FlagValues): Promise<ChosenFormat> {
+  const names = exportFormatNames();
+  const choices = `Give --format ${names.join(", ")}.`;
+  const asked = [flags.format?.toLowerCase(), flags.csv && "csv", flags.json && "jsonl"];
+  const [given, other] = new Set(asked.filter((name) => name !== undefined));
+  if (other) throw badInput(`Both ${given} and ${other} were asked for.`, "Choose one format.");
+  const ending = extname(flags.output ?? "").slice(1);
+  const name = given ?? ending.toLowerCase();
+  const format = exportFormats.find((one) => one.name === name);
+  if (!format && given === undefined) throw badInput("export needs a format.", choices);
+  if (!format) throw badInput(`There is no format "${name}".`, didYouMean(name, names, choices));
+  return { name, exporter: (await format.load()).exporter };
+}
+
+/** By `--format`, or else by the ending of the output's name. Refuses flags that do not go with it. */
+export async function chooseFormat(flags: FlagValues): Promise<ChosenFormat> {
+  const { name, exporter } = await formatAskedFor(flags);
+  if (exporter.holds === "readings" && flags.per !== undefined) {
+    const message = `--per does not apply to the format ${name}.`;
+    throw badInput(message, "It keeps every place; drop --per.");
+  }
+  if (exporter.binary && (flags.output ?? "-") === "-" && stdout.terminal) {
+    throw badInput(`A ${name} file is not text, so it is not sent to a terminal.`, "Add -o FILE.");
+  }
+  return { name, exporter };
+}
+
+/** A format may yet refuse the run, so an old file is replaced only once there is output. */
+export async function writeExport(pieces: Pieces, invocation: Invocation): Promise<void> {
+  let sink: Sink | undefined;
+  let text = "";
+  const flush = (): Sink => {
+    sink ??= openOutput(invocation);
+    if (text !== "") sink.write(text);
+    text = "";
+    return sink;
+  };
+  for await (const piece of pieces) {
+    if (typeof piece !== "string") flush().write(piece);
+    else text += piece;
+    if (text.length >= batchLength) flush();
+  }
+  flush().close();
+}

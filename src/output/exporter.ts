@@ -1,0 +1,39 @@
+import type { Interval } from "../analysis/summary.js";
+import type { Run, RunHeader } from "../model/run.js";
+import type { Format } from "./format.js";
+
+/** A file, a little at a time, so that memory does not grow with the run. */
+export type Pieces = AsyncIterable<string | Uint8Array>;
+
+interface Traits {
+  /** It is not text, so it is never sent to a terminal. */
+  readonly binary?: boolean;
+}
+
+/** Writes the events and metrics of every interval, from one recording or from many. */
+export interface ValueExporter extends Traits {
+  readonly holds: "values";
+  encode(header: RunHeader, intervals: AsyncIterable<Interval>): Pieces;
+}
+
+/** Writes the raw readings of one recording, at every place. */
+export interface ReadingExporter extends Traits {
+  readonly holds: "readings";
+  /** `warn` takes a sentence for the user about what the format could not hold. */
+  encode(run: Run, warn: (sentence: string) => void): Pieces;
+}
+
+/** What a format's module exports as `exporter`. It is then listed in export-formats.ts. */
+export type Exporter = ValueExporter | ReadingExporter;
+
+/** A format of `stat` and `report`, as one of `export`. */
+export function exporterOf(create: (header: RunHeader) => Format): ValueExporter {
+  return {
+    holds: "values",
+    async *encode(header, intervals): Pieces {
+      const format = create(header);
+      yield format.opening();
+      for await (const interval of intervals) yield format.interval(interval);
+    },
+  };
+}

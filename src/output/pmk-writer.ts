@@ -1,0 +1,8 @@
+import { encodeRun } from "../recording/write-run.js";
+import type { Exporter } from "./exporter.js";
+
+export const exporter: Exporter = {
+  holds: "readings",
+  binary: true,
+  encode: (run) => encodeRun(run),
+};
