@@ -5,6 +5,8 @@ import { type ChunkHead, decodeHead, headBytes, isSoundHead, marker, unpack } fr
 import { expandsTooFar, mostExpansion } from "./expansion.js";
 
 const readAheadBytes = 256 * 1024;
+/** After a leap this long, only heads are likely to be wanted, and reading ahead would be wasted. */
+const leapBytes = 32 * 1024;
 
 export interface Chunk extends ChunkHead {
   /** Where its head starts, and where its payload ends. */
@@ -19,6 +21,7 @@ export class ChunkFile {
   private readonly handle: FileHandle;
   private buffer = Buffer.allocUnsafe(readAheadBytes);
   private readonly unpacked = { storedBytes: 0, bytes: 0 };
+  private lastEnd = 0;
   private held = { offset: 0, end: 0 };
 
   private constructor(path: string, handle: FileHandle, size: number) {
@@ -52,13 +55,15 @@ export class ChunkFile {
   async read(offset: number, length: number): Promise<Buffer> {
     const end = Math.min(offset + length, this.size);
     if (offset < this.held.offset || end > this.held.end) await this.fill(offset, end - offset);
+    this.lastEnd = end;
     const start = this.held.offset;
     return this.buffer.subarray(offset - start, Math.min(end, this.held.end) - start);
   }
 
   private async fill(offset: number, length: number): Promise<void> {
     if (length > this.buffer.length) this.buffer = Buffer.allocUnsafe(length);
-    const { buffer } = this;
+    const leap = offset - this.lastEnd >= leapBytes;
+    const buffer = leap ? this.buffer.subarray(0, length) : this.buffer;
     let filled = 0;
     try {
       while (filled < length) {
