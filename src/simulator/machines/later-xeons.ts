@@ -99,22 +99,27 @@ export function sapphireRapids(sockets: number, cores: number): Blueprint {
     write: "event=0x05,umask=0xf0",
     clock: "event=0x01,umask=0x00",
   };
+  const counting = workloadModel({
+    layout,
+    cycle: [[mixed, 1000]],
+    core: { width: 6, threads: 2, events: coveEvents() },
+    memory: { channels: 8, clockHz: 2.4e9 },
+    units: {
+      cha: cachingAgents(cores, 0x01),
+      imc: memoryChannels(8, codes),
+      iio: ioRequests(6),
+      upi: socketLinks(4),
+    },
+  });
   return {
     arch: "x86_64",
     cpuinfo: intelCpuinfo(0x8f, 8, "Simulated Sapphire Rapids CPU @ 2.10GHz"),
     layout,
-    counting: workloadModel({
-      layout,
-      cycle: [[mixed, 1000]],
-      core: { width: 6, threads: 2, events: coveEvents() },
-      memory: { channels: 8, clockHz: 2.4e9 },
-      units: {
-        cha: cachingAgents(cores, 0x01),
-        imc: memoryChannels(8, codes),
-        iio: ioRequests(6),
-        upi: socketLinks(4),
-      },
-    }),
+    // Sockets stand in pairs, each of which is as warm as the first.
+    counting: {
+      ...counting,
+      conditions: (cpu, phase) => counting.conditions(cpu % (2 * cores), phase),
+    },
     registers: sapphireRapidsRegisters(),
     ...xeonSensors(61_035),
     drivers: xeonDrivers(layout, sapphireRapidsCore, [
