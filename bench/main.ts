@@ -10,6 +10,7 @@ import { page } from "./sections/page.js";
 import { read } from "./sections/read.js";
 import { report } from "./sections/report.js";
 import { fastSampling, sampling } from "./sections/sampling.js";
+import { scale } from "./sections/scale.js";
 import { serve } from "./sections/serve.js";
 import { slowdown } from "./sections/slowdown.js";
 import { startUp } from "./sections/start-up.js";
@@ -27,6 +28,7 @@ const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
   ],
   ["100us", fastSampling],
   ["slowdown", slowdown],
+  ["scale", scale],
   ["memory", memory],
   ["read", read],
   ["stat", (shop) => startUp("stat -- true", 1.5, shop)],
