@@ -15,7 +15,7 @@ export type { SimulatedMachine };
 
 /** The machines that `simulateMachine` and the `simulate` option know. */
 export function listSimulatedMachines(): { readonly name: string; readonly description: string }[] {
-  return simulatedMachines().map(({ name, description }) => ({ name, description }));
+  return simulatedMachines();
 }
 
 /**

@@ -1,15 +1,8 @@
 import { badInput, type PmuError } from "../errors/pmu-error.js";
-import { type Conflict, conflictOf } from "./fit.js";
+import { conflictIn, type Draft, leaderAmong } from "./draft.js";
+import type { Conflict } from "./fit.js";
 import type { Pool } from "./pool.js";
 import type { Supply, Want } from "./want.js";
-
-/** A group in the making. */
-export interface Draft {
-  /** The pool that decides where it is opened. Software members may come from others. */
-  readonly pool: Pool;
-  readonly wants: readonly Want[];
-  readonly demanded: boolean;
-}
 
 /**
  * The groups that one pair of braces stands for. The kernel keeps a group on one hardware PMU, so
@@ -38,27 +31,6 @@ function namesOf(pool: Pool): string {
 function withLeader(wants: readonly Want[], supply: Supply): readonly Want[] {
   const [leader] = wants.flatMap((want) => supply.leaderOf(want) ?? []);
   return !leader || leaderAmong(wants) ? wants : [leader, ...wants];
-}
-
-/** The one of these events that others of them must be led by. */
-export function leaderAmong(wants: readonly Want[]): Want | undefined {
-  const [leader] = wants.flatMap(({ encoding }) => encoding.constraint.leader ?? []);
-  return wants.find(
-    ({ encoding: { config, family, type } }) =>
-      leader?.config === config && leader.family === family && leader.type === type,
-  );
-}
-
-/** What keeps a draft from ever running, given the events that never leave their counters. */
-export function conflictIn(
-  { pool, wants }: Draft,
-  residents = pool.capacity.residents,
-): Conflict | undefined {
-  const hardware = wants.filter((want) => want.pool.role !== "software");
-  return conflictOf(
-    hardware.map((want) => want.encoding),
-    { ...pool.capacity, residents },
-  );
 }
 
 const splitIt = "Split the group, or add :W after the braces to let pmukit split it.";

@@ -1,8 +1,7 @@
 import { hex } from "../bits/register-value.js";
 import type { Encoding } from "../model/event.js";
 import type { PlannedCounter } from "../model/plan.js";
-import { type Draft, leaderAmong } from "./braces.js";
-import { asksFor } from "./coverage.js";
+import { asksFor, type Draft, leaderAmong } from "./draft.js";
 import type { Pool } from "./pool.js";
 import type { Want } from "./want.js";
 

@@ -1,7 +1,7 @@
 import type { Constraint } from "../model/event.js";
 import type { Pmu } from "../model/machine.js";
 import { append } from "../model/multimap.js";
-import type { Draft } from "./braces.js";
+import { asksFor, constraintsOf, type Draft } from "./draft.js";
 import { hardwareConflict } from "./fit.js";
 
 /**
@@ -26,18 +26,6 @@ export function coverageOf(drafts: readonly Draft[]): Map<Draft, number> {
     }
   }
   return coverage;
-}
-
-/** Whether any member asks for this, which the leader then carries for the group. */
-export function asksFor({ wants }: Draft, flag: "pinned" | "exclusive"): boolean {
-  return wants.some((want) => want.encoding.modifiers[flag]);
-}
-
-/** The constraints of the members that use up a counter. */
-export function constraintsOf({ wants }: Draft): Constraint[] {
-  return wants
-    .filter((want) => want.pool.role !== "software" && !want.encoding.constraint.free)
-    .map((want) => want.encoding.constraint);
 }
 
 function schedule(drafts: readonly Draft[], { counters }: Pmu): Map<Draft, number> {

@@ -14,7 +14,7 @@ import { tidy } from "./tidy.js";
 import { eventKey } from "./want.js";
 
 /** A request, and the plan that was made of it. */
-export interface Planned {
+interface Planned {
   readonly machine: Machine;
   readonly request: Request;
   readonly plan: Plan;

@@ -7,7 +7,7 @@ import type { Pmu } from "../model/machine.js";
 import type { EventField } from "./explanation.js";
 
 /** Intel's drivers lay three terms over `config1`; the extra register tells which one is meant. */
-const termOfRegister: Readonly<Record<number, string>> = { 1014: "ldlat", 1015: "frontend" };
+const termOfRegister: Readonly<Record<number, string>> = { 0x3f6: "ldlat", 0x3f7: "frontend" };
 
 const sortedFormats = new WeakMap<Pmu, readonly Format[]>();
 

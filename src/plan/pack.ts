@@ -2,7 +2,7 @@ import { groupBy } from "../model/multimap.js";
 import { SetIndex } from "./set-index.js";
 
 /** What the packer needs to know about its items. */
-export interface Rules<Item> {
+interface Rules<Item> {
   /** Whether these can share a bin. Any part of a set that fits must fit too. */
   fits(items: readonly Item[]): boolean;
   /** Items of one shape fit in the same company. */

@@ -13,9 +13,6 @@ export interface Pool {
   readonly watchdog?: Constraint;
 }
 
-/** The pool of an encoding. Equal pools are the same object. */
-export type PoolFinder = (encoding: Encoding) => Pool;
-
 /** The kernel counts these families in software, and lets them share groups. */
 const softwareFamilies = ["software", "tracepoint"];
 
@@ -27,7 +24,11 @@ export function watchdogOn({ nmiWatchdog, arch }: Machine): Constraint | undefin
   return nmiWatchdog ? { fixed: cycleCounter[arch] } : undefined;
 }
 
-export function poolFinder(machine: Machine, listed: readonly EventGroup[]): PoolFinder {
+/** Finds the pool of an encoding. Equal pools are the same object. */
+export function poolFinder(
+  machine: Machine,
+  listed: readonly EventGroup[],
+): (encoding: Encoding) => Pool {
   const pools = new Map<string, Pool>();
   return (encoding) => {
     const { pinned = false, exclusive = false } = encoding.modifiers;

@@ -2,6 +2,7 @@ import { delayCycles, type Latencies } from "../analysis/stall-delay.js";
 import type { Row } from "../analysis/summary.js";
 import { Tally } from "../analysis/tally.js";
 import type { Holder } from "../host/holder.js";
+import { groupBy } from "../model/multimap.js";
 import type { ThreadSession } from "./thread-session.js";
 import { elapsedNs } from "./timeline.js";
 
@@ -44,10 +45,7 @@ function threadDelayNs(rows: readonly Row[], latencies: Latencies): number | und
 }
 
 function threadDelaysNs(tally: Tally, latencies: Latencies): (number | undefined)[] {
-  const threads = new Map<number | undefined, Row[]>();
-  for (const row of tally.summary("thread").values) {
-    threads.set(row.where.thread, [...(threads.get(row.where.thread) ?? []), row]);
-  }
+  const threads = groupBy(tally.summary("thread").values, (row) => row.where.thread);
   return [...threads.values()].map((rows) => threadDelayNs(rows, latencies));
 }
 

@@ -6,7 +6,7 @@ import { cpuFolder } from "../machine/kernel-values.js";
 import { readMachine } from "../machine/read-machine.js";
 
 /** Chases pointers on the real machine, from the first CPU that we may use. Results are in ns. */
-export interface LatencyProbe {
+interface LatencyProbe {
   /** A size that no cache holds much of: ten times the largest, within bounds. */
   readonly memoryBytes: number;
   local(bytes: number): number;

@@ -1,5 +1,6 @@
 import { listInWords } from "../errors/list-in-words.js";
 import { PmuError } from "../errors/pmu-error.js";
+import { groupBy } from "../model/multimap.js";
 import type { RunHeader } from "../model/run.js";
 import type { Absence } from "../model/value.js";
 
@@ -18,17 +19,20 @@ function missingFrom({ counters, events, metrics }: RunHeader): Missing[] {
   return found.filter((entry): entry is Missing => entry[1] !== undefined);
 }
 
-function sentence(missing: readonly Missing[], { detail }: Absence): string {
-  const alike = missing.filter(([, absent]) => absent.detail === detail);
-  const names = [...new Set(alike.map(([name]) => name))];
-  return `Cannot count ${listInWords(names, 3)}: ${detail}.`;
+/** A sentence for each cause, by its `detail`. */
+function sentences(missing: readonly Missing[]): Map<string, string> {
+  const causes = groupBy(missing, ([, absent]) => absent.detail);
+  return new Map(
+    [...causes].map(([detail, alike]) => {
+      const names = [...new Set(alike.map(([name]) => name))];
+      return [detail, `Cannot count ${listInWords(names, 3)}: ${detail}.`];
+    }),
+  );
 }
 
 /** A sentence for each cause of something missing. */
 export function shortages(header: RunHeader): string[] {
-  const missing = missingFrom(header);
-  const causes = new Map(missing.map(([, absent]) => [absent.detail, absent]));
-  return [...causes.values()].map((absent) => sentence(missing, absent));
+  return [...sentences(missingFrom(header)).values()];
 }
 
 function failure(opening: string, missing: readonly Missing[], otherwise: string): PmuError {
@@ -37,7 +41,7 @@ function failure(opening: string, missing: readonly Missing[], otherwise: string
   const refusal = absences.find(({ reason }) => reason === "not-permitted");
   const absent = refusal ?? absences[0];
   return new PmuError(refusal ? "permission-denied" : "not-counted", {
-    message: absent ? `${opening}. ${sentence(missing, absent)}` : `${opening}.`,
+    message: absent ? `${opening}. ${sentences(missing).get(absent.detail)}` : `${opening}.`,
     remedy: absent?.remedy ?? otherwise,
   });
 }

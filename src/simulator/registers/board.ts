@@ -15,7 +15,7 @@ export type Bank = Map<number, Cell>;
 export type Part = (board: Board) => void;
 
 /** What a counter is connected to. */
-export interface Wiring extends WriteRules {
+interface Wiring extends WriteRules {
   readonly bits: number;
   /** The registers that decide `signal`. */
   readonly controls?: readonly Cell[];
@@ -30,7 +30,25 @@ interface Window {
   readonly bank: Bank;
 }
 
+/** One copy of a scope's MSRs, with the lowest CPU that sees it. */
+interface Copy {
+  readonly cpu: number;
+  readonly socket: number;
+  readonly bank: Bank;
+}
+
 const scopes: readonly Scope[] = ["thread", "core", "socket"];
+
+/** The copy that each CPU sees. */
+function copiesOf(layout: Layout, scope: Scope): Copy[] {
+  const copies = new Map<number | string, Copy>();
+  return layout.map(({ socket, core }, cpu) => {
+    const key = { thread: cpu, core: `${socket} ${core}`, socket }[scope];
+    const copy = copies.get(key) ?? { cpu, socket, bank: new Map() };
+    copies.set(key, copy);
+    return copy;
+  });
+}
 
 /** All the registers of a machine, and where each is mapped. */
 export class Board {
@@ -39,7 +57,7 @@ export class Board {
   readonly functions = new Map<string, Bank>();
   readonly windows: Window[] = [];
   /** By scope, then by CPU. */
-  private readonly msrs: Readonly<Record<Scope, readonly Bank[]>>;
+  private readonly msrs: Readonly<Record<Scope, readonly Copy[]>>;
 
   constructor(
     readonly layout: Layout,
@@ -47,18 +65,13 @@ export class Board {
     readonly counting: CountingModel,
     readonly clock: PhaseClock,
   ) {
-    const banks = (scope: Scope): Bank[] => {
-      const own = layout.map((): Bank => new Map());
-      return layout.map((_, cpu) => own[this.firstOf(scope, cpu)] as Bank);
-    };
-    this.msrs = { thread: banks("thread"), core: banks("core"), socket: banks("socket") };
+    const of = (scope: Scope): Copy[] => copiesOf(layout, scope);
+    this.msrs = { thread: of("thread"), core: of("core"), socket: of("socket") };
   }
 
-  /** The MSRs of each thread, core or socket, with the lowest CPU that sees them. */
-  each(scope: Scope): { cpu: number; socket: number; bank: Bank }[] {
-    return this.layout.flatMap(({ socket }, cpu) =>
-      this.firstOf(scope, cpu) === cpu ? [{ cpu, socket, bank: this.bankOf(scope, cpu) }] : [],
-    );
+  /** The MSRs of each thread, core or socket. */
+  each(scope: Scope): Copy[] {
+    return this.msrs[scope].filter((copy, cpu) => copy.cpu === cpu);
   }
 
   counter(wiring: Wiring): Counter {
@@ -93,7 +106,7 @@ export class Board {
   }
 
   bankHolding(cpu: number, address: number): Bank | undefined {
-    return scopes.map((scope) => this.msrs[scope][cpu]).find((bank) => bank?.has(address));
+    return scopes.map((scope) => this.msrs[scope][cpu]?.bank).find((bank) => bank?.has(address));
   }
 
   /** Every register once, a shared MSR under its lowest CPU. Device memory is left out. */
@@ -104,18 +117,6 @@ export class Board {
     for (const [device, bank] of this.functions) {
       for (const [address, cell] of bank) yield [{ space: "pci", device, address }, cell];
     }
-  }
-
-  private bankOf(scope: Scope, cpu: number): Bank {
-    return this.msrs[scope][cpu] as Bank;
-  }
-
-  private firstOf(scope: Scope, cpu: number): number {
-    if (scope === "thread") return cpu;
-    const seat = this.layout[cpu];
-    return this.layout.findIndex(
-      ({ socket, core }) => socket === seat?.socket && (scope === "socket" || core === seat.core),
-    );
   }
 
   private ratesOf(wired: Signal | Signal[] = []): bigint[] {

@@ -9,7 +9,7 @@ import type { Hardware } from "./hardware.js";
 import type { Publisher } from "./publisher.js";
 
 /** What the device files stand on. */
-export interface DeviceSetting {
+interface DeviceSetting {
   readonly blueprint: Blueprint;
   readonly variants: Variants;
   readonly hardware: Hardware;

@@ -55,7 +55,7 @@ function gauges(scope: Scope, readings: Readonly<Record<number, Reading>>): Part
 const thermalStatus = (celsius: number): number => 0x88000000 + (tjMax - celsius) * 0x10000;
 
 /** Where the generations differ. */
-export interface PowerDesign {
+interface PowerDesign {
   readonly microcode: number;
   /** The MSRs of limit reasons, each with the bit that stands for the package's power limit. */
   readonly reasons: Readonly<Record<number, number>>;

@@ -116,7 +116,7 @@ function mapConfiguration(bank: Bank, map: UnitMap, unit: Box): void {
 }
 
 /** Everything outside the cores that can be programmed. */
-export interface Uncore {
+interface Uncore {
   /** The bits of the package-wide control that freeze and release every unit. */
   readonly freezeBit: number;
   readonly releaseBit: number;
