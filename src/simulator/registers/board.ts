@@ -94,7 +94,8 @@ export class Board {
   find(register: Register): Cell | undefined {
     const { address } = register;
     if (register.space === "msr") {
-      return this.bankHolding(register.cpu, address)?.get(address);
+      const banks = scopes.map((scope) => this.msrs[scope][register.cpu]?.bank);
+      return banks.find((bank) => bank?.has(address))?.get(address);
     }
     if (register.space === "pci") {
       return orBlank(this.functions.get(register.device), address, { valid: lowBits(32) });
@@ -103,10 +104,6 @@ export class Board {
       ({ base, bytes }) => address >= base && address < base + bytes,
     );
     return window && orBlank(window.bank, address - window.base, {});
-  }
-
-  bankHolding(cpu: number, address: number): Bank | undefined {
-    return scopes.map((scope) => this.msrs[scope][cpu]?.bank).find((bank) => bank?.has(address));
   }
 
   /** Every register once, a shared MSR under its lowest CPU. Device memory is left out. */
