@@ -29,6 +29,7 @@ async function validated(name: string, lie?: Lie, prepare?: (perf: SimulatedPerf
 
 const code = (signal: any) => (signal.kind === "general" ? Number(signal.control & 0xffffn) : -1);
 const isInstructions = (signal: any) => signal.kind === "fixed" && signal.index === 0;
+const armEvent = (number: number) => (signal: any) => code(signal) === number;
 const isChannel = (signal: any) => signal.unit === "imc";
 
 /** Another user's events, which take turns with ours on a task. */
@@ -108,14 +109,20 @@ describe("a PMU that lies", () => {
       which(signal) ? factor * truth : truth;
 
   it.each<[string, string, Lie, string[]]>([
-    ["counts 0.3% too many instructions", "demo", scaled(1.003, isInstructions), ["instructions"]],
     [
-      "gives cycles for instructions",
-      "demo",
-      (signal, truth, rateOf) => (isInstructions(signal) ? rateOf({ ...signal, index: 1 }) : truth),
+      "counts 0.3% too many instructions",
+      "neoverse",
+      scaled(1.003, armEvent(0x08)),
       ["instructions"],
     ],
-    ["has branches stuck at 0", "demo", scaled(0, (signal) => code(signal) === 0xc4), ["branches"]],
+    [
+      "gives cycles for instructions",
+      "neoverse",
+      (signal, truth, rateOf) =>
+        code(signal) === 0x08 ? rateOf({ ...signal, control: 0x11n }) : truth,
+      ["instructions"],
+    ],
+    ["has branches stuck at 0", "neoverse", scaled(0, armEvent(0x21)), ["branches"]],
     [
       "counts a fused multiply-add once",
       "demo",
@@ -161,8 +168,10 @@ describe("a PMU that lies", () => {
   });
 
   it("is found out through multiplexing too", async () => {
-    const lie = scaled(1.5, (signal) => code(signal) === 0xc4);
-    expect((await validated("demo", lie, crowd(4, 6))).failed).toEqual(["branches"]);
+    const lie = scaled(1.5, armEvent(0x21));
+    const { failed, checks } = await validated("neoverse", lie, crowd(4, 8));
+    expect(failed).toEqual(["branches"]);
+    expect(checks[3]).toMatchObject({ name: "branches", estimated: true });
   });
 });
 
