@@ -403,6 +403,18 @@ describe("gaps", () => {
     expect(totalRate.value).toBe(15);
   });
 
+  it("a CPU whose clock stands still is missing, not 0, however short the interval", async () => {
+    const { rows } = await count(
+      [
+        [0, 0],
+        [10 * ms, 10],
+        [20 * ms, { values: [10], enabled: 10 * ms }],
+      ],
+      wall,
+    );
+    expect(rows).toMatchObject([{ value: 10 }, { value: null, reason: "offline" }]);
+  });
+
   it("a CPU that went offline between two reads is not extrapolated", async () => {
     const { totalRate } = await count(
       [

@@ -42,6 +42,14 @@ describe("splitting by level", () => {
     expect(await rows("ipc", "node")).toHaveLength(4);
   });
 
+  it("says the same of a memory controller's own event", async () => {
+    const note = expect.stringContaining("per socket");
+    expect(await rows("imc/event=4,umask=3/", "node")).toEqual([
+      [{ socket: 0 }, 300, note],
+      [{ socket: 1 }, 700, note],
+    ]);
+  });
+
   it("works out a metric where its inputs meet", async () => {
     const metrics = [{ name: "m", unit: "", formula: "i / r", inputs: { i: [0], r: [2] } }];
     const found = await rows("m", "cpu", steadyRun(1, { metrics }));

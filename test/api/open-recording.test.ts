@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { openRecording } from "../../src/api/open-recording.js";
-import { collect, fileOf, steadyRun } from "../support/runs.js";
+import { collect, fileOf, multiplexedRun, steadyRun } from "../support/runs.js";
 import { chunksOf } from "../trust/contents.js";
 
 const open = async (run = steadyRun()) => openRecording(await fileOf(run));
@@ -13,6 +13,11 @@ it("tells what a recording is, and whether it was cut off", async () => {
     complete: false,
     exitStatus: undefined,
   });
+});
+
+it("gives an estimate with its coverage", async () => {
+  const counts = await (await open(multiplexedRun())).totals();
+  expect(counts.get("cycles")).toMatchObject({ value: 4000, status: "estimated", coverage: 0.25 });
 });
 
 it("gives plain values by name", async () => {

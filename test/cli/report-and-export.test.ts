@@ -34,6 +34,15 @@ it("exports the same bytes in any locale, and rows that add up to the total", ()
   expect(rows.reduce((sum, row) => sum + Number(row.value), 0)).toBe(200 * 10_000);
 });
 
+it("writes the same JSON in any locale", () => {
+  const args = ["report", file, "--json", "--per", "socket"];
+  const [c, german] = ["C", "de_DE.UTF-8"].map(
+    (LC_ALL) => pmukit(args, { env: { LC_ALL } }).stdout,
+  );
+  expect(c).toContain('"value":1.5,');
+  expect(german).toBe(c);
+});
+
 it("cuts a smaller recording out of a larger one", () => {
   const part = beside("part.pmk");
   expect(

@@ -54,6 +54,11 @@ it.each(["0xZZ", "0x3cq"])("names the file, line and field of the number %s", (n
   expect(failure(() => readEventFile(path))).toContain(`${path}, line 7: event is "${number}"`);
 });
 
+it("counts a CRLF as one line ending when it names a line", () => {
+  const path = file(`${clean}cpu/event=0xZZ/\n`.replaceAll("\n", "\r\n"));
+  expect(failure(() => readEventFile(path))).toContain(`${path}, line 7:`);
+});
+
 it("names the line of an unknown event, and refuses an empty, binary or missing file", () => {
   expect(failure(() => readEventFile(file("cs\ncylces"), resolverFor("skx")))).toMatch(
     /line 2: Unknown event.*cycles/,

@@ -26,6 +26,7 @@ describeWith([ownCounting], "a measured command", () => {
     ["stat", "-I", "10"],
     ["stat", "-r", "3"],
     ["stat", "--duration", "1h"],
+    ["stat", "--per", "thread"],
     ["record", "-o", "/dev/null"],
   ])("keeps its exit status under %s %s %s", (...mode) => {
     expect(pmukit([...mode, "--", "sh", "-c", "exit 43"]).status).toBe(43);

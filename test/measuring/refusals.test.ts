@@ -57,6 +57,14 @@ describe("paranoid level 4", () => {
     expect(values.cycles).toMatchObject({ value: 4000, status: "exact" });
   });
 
+  it("is not taken for level 2, where only whole CPUs are closed and CAP_PERFMON helps", async () => {
+    const closed = scriptedSystem({ machine, refuse: () => "EACCES" });
+    await expect(count(closed, {}, twoCpus)).rejects.toMatchObject({
+      message: expect.stringMatching(/paranoid is 4.*at all/),
+      remedy: expect.stringContaining("CAP_PERFMON may not be enough"),
+    });
+  });
+
   it("is explained when the kernel does refuse", async () => {
     await expect(
       count(scriptedSystem({ machine, refuse: () => "EACCES" }), {}),

@@ -6,7 +6,7 @@ import { type ChartData, firstShade, shades } from "../../src/output/page/chart-
 import { reportPage } from "../../src/output/page/report-page.js";
 import { examine, scripted, times } from "../findings/scripted.js";
 import { pmukit } from "../support/cli.js";
-import { fileOf, second, steadyRun } from "../support/runs.js";
+import { fileOf, multiplexedRun, second, steadyRun } from "../support/runs.js";
 
 const pageOf = async (run: Run) =>
   reportPage({ run, window: undefined, problems: [], ...(await examine(run)) });
@@ -43,6 +43,10 @@ it("tells gaps, estimates and bridged samples from counts, and a gap from zero",
   }
   const { charts } = dataIn(await pageOf({ ...whole, entries }));
   expect(charts[0]!.tracks[0]).toMatchObject({ marks: "xmxeb", mean: [1, null, 0, 2, 1] });
+});
+
+it("says for how much of the time an estimate was counted", async () => {
+  expect(await pageOf(multiplexedRun())).toMatch(/4,000[^]{0,200}counted 25.0% of the time/);
 });
 
 it("draws a vendor's top-down tree to its depth", async () => {

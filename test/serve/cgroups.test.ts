@@ -1,12 +1,12 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { cgroupSearch } from "../../src/cli/exporter/cgroup-search.js";
 import { describeWith, program } from "../support/needs.js";
 import { scratch } from "../support/scratch.js";
 import { scriptedSystem } from "../support/scripted-host.js";
 import { complaintsAbout, exporterOn } from "./exporters.js";
-import { type Series, select, total } from "./page.js";
+import { parsePage, type Series, select, total } from "./page.js";
 
 /** On a busy machine the log also tells of reads that were missed. */
 const aboutCgroups = (log: string[]) => log.filter((line) => /^(More|A cgroup)/.test(line));
@@ -85,6 +85,14 @@ it("follows cgroups as they come and go, and those that stay lose nothing", asyn
   expect(paths(await when(showing(1)))).toEqual(["/jobs/c"]);
   await close();
   expect(system.open.size).toBe(0);
+});
+
+it("keeps its page up to date while there is nothing to watch", async () => {
+  const { current } = await exporterOn(withCgroups(), given);
+  await vi.waitUntil(current, 20_000);
+  const first = current();
+  await vi.waitUntil(() => current() !== first, 20_000);
+  expect(total(parsePage(current()!.body.toString()), "pmukit_watched_cgroups")).toBe(0);
 });
 
 it("keeps to its limit, says so once, and fills a place that comes free", async () => {

@@ -37,7 +37,7 @@ export async function exporterOn(system: System, given: Partial<Wishes & Exporte
     const now = total(parsePage(text()), "pmukit_samples_total")!;
     return when((page) => total(page, "pmukit_samples_total")! >= now + samples);
   }
-  return { text, when, after, log, close: () => exporter.close() };
+  return { current: () => exporter.page, text, when, after, log, close: () => exporter.close() };
 }
 
 /** The real command, on a free port of loopback. */

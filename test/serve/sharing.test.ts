@@ -11,7 +11,7 @@ import { describeWith, program } from "../support/needs.js";
 import { scratch } from "../support/scratch.js";
 import { type Script, scriptedSystem } from "../support/scripted-host.js";
 import { until, wholeMachine } from "../support/workload.js";
-import { exporterOn, startServeThrough } from "./exporters.js";
+import { exporterOn, startServe, startServeThrough } from "./exporters.js";
 import { select, total } from "./page.js";
 
 const nineEvents = [Array.from({ length: 9 }, (_, at) => `r${at + 1}d1`).join()];
@@ -79,6 +79,13 @@ it("has no IPC when cycles count and instructions may not, and logs that once", 
   expect(open.size).toBe(0);
 });
 
+it("keeps one counter spare unless it is told otherwise", async () => {
+  const served = await startServe("--simulate", "zen4", "-C", "0", "-e", nineEvents.join());
+  const missing = async () => select(await served.page(), "pmukit_missing");
+  await until(async () => (await missing()).length > 0);
+  expect(await missing()).toHaveLength(9 - 5);
+});
+
 it("blames contention for an event that opens but never gets a counter", async () => {
   const { page, log } = await running(
     { share: (members) => (members.some(isInstructions) ? 0 : 1) },
@@ -86,7 +93,9 @@ it("blames contention for an event that opens but never gets a counter", async (
   );
   expect(select(page, "pmukit_event_total").map(({ labels }) => labels.event)).toEqual(["cycles"]);
   expect(total(page, "pmukit_missing", { metric: "instructions", reason: "not-counted" })).toBe(1);
-  expect(log.join("\n")).toMatch(/instructions is missing: it never got a counter/);
+  expect(log.join("\n")).toMatch(
+    /instructions is missing: it never got a counter, probably because other events/,
+  );
 });
 
 it("fails, with nothing left open, if nothing can be counted", async () => {

@@ -80,6 +80,16 @@ export async function fileOf(run: Run) {
   return path;
 }
 
+/** Cycles that counted 1,000 in a quarter of the time. */
+export function multiplexedRun() {
+  const layout = layoutOf([{ clock: "task" }]);
+  const samples: Sample[] = [
+    [0, 0],
+    [100 * ms, { values: [1000], running: 25 * ms }],
+  ];
+  return runOf(headerOf(["cycles"]), framesOf(layout, samples));
+}
+
 /** Two sockets, each with two CPUs and two memory channels, at a steady pace for `seconds`. */
 export function steadyRun(seconds = 10, rest: Partial<RunHeader> = {}, complete = true) {
   const header = headerOf(
