@@ -93,7 +93,7 @@ const vocabulary = new Set(
 );
 
 /** Other projects' names, made-up ones, and those that the code puts together from parts. */
-const unspelled = /^(likwid-.*|a-[1b]|bit-\d+)$/;
+const unspelled = /^(likwid-.*|a-[1b]|bit-\d+|memory-(read|write))$/;
 
 /** Spans that are shaped like a metric, a vendor's event or a variable of ours. */
 function unknownNames({ spans }: Page) {
