@@ -46,7 +46,7 @@ it("tells gaps, estimates and bridged samples from counts, and a gap from zero",
 });
 
 it("says for how much of the time an estimate was counted", async () => {
-  expect(await pageOf(multiplexedRun())).toMatch(/4,000[^]{0,200}counted 25.0% of the time/);
+  expect(await pageOf(multiplexedRun())).toMatch(/4,000.{0,200}counted 25.0% of the time/s);
 });
 
 it("draws a vendor's top-down tree to its depth", async () => {
