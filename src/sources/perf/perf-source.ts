@@ -1,4 +1,6 @@
 import { willShedCounters } from "../../host/child.js";
+import { createReader } from "../../host/reader.js";
+import { blockState, blockWord } from "../../model/frame.js";
 import type { Plan } from "../../model/plan.js";
 import type { Absence, Shortfall } from "../../model/value.js";
 import type { Source, SourceBlock } from "../source.js";
@@ -14,7 +16,7 @@ const fewDescriptors = 32;
 
 const unsettledThreads: Shortfall = {
   reason: "not-counted",
-  detail: "the process kept starting threads while counters were attached, so some may be left out",
+  detail: "the process kept starting tasks while counters were attached, so some may be left out",
 };
 
 const setIdCommand: Absence = {
@@ -39,17 +41,30 @@ function openGroups(system: System, plan: Plan, threads: readonly number[]): Gro
   }
 }
 
+/** A child that was forked while a group was half open makes it unreadable for the child's life. */
+function isHalfInherited({ host }: System, { site, handles }: OpenGroup): boolean {
+  if (!site.flags.inherit || handles.length < 2) return false;
+  const block = { ...host.perf.address(handles[0] ?? -1), values: handles.length, lane: -1 };
+  const { read, words, close } = createReader([block], 0n);
+  read();
+  close();
+  return Number(words[blockWord.state]) === blockState.skipped;
+}
+
 /**
  * A thread that starts while we attach may or may not have inherited counters, and nothing tells
  * which. Opening it too could count it twice, so we start again until none has.
  */
 function attach(system: System, plan: Plan, commandPid?: number): GroupOpener {
+  const mayFork = plan.target.kind === "process" && plan.target.children && !system.host.simulation;
   for (let attempt = 1; ; attempt++) {
     const threads = threadsToOpen(system.host, plan.target, commandPid);
     const opener = openGroups(system, plan, threads);
     const known = new Set(threads);
     const now = threadsToOpen(system.host, plan.target, commandPid);
-    if (now.every((thread) => known.has(thread))) return opener;
+    const isTorn = (): boolean =>
+      mayFork && opener.groups.some((group) => isHalfInherited(system, group));
+    if (now.every((thread) => known.has(thread)) && !isTorn()) return opener;
     if (attempt === attachAttempts) {
       for (const index of plan.counters.keys()) opener.shortfalls.set(index, unsettledThreads);
       return opener;
