@@ -35,10 +35,11 @@ const bitsWork = {
 
 describeWith([root, bitsWork, program("setpriv")], "a command with set-ID bits", () => {
   it.each([
-    ["user", 0o4755],
-    ["group", 0o2755],
-  ])("is refused if it becomes another %s, rather than counted as 0", (_, mode) => {
-    expect(pmukit(["stat", "-e", "page-faults", "--", programWith(mode)])).toMatchObject({
+    ["user", 0o4755, []],
+    ["group", 0o2755, []],
+    ["user, by thread", 0o4755, ["--per", "thread"]],
+  ])("is refused if it becomes another %s, rather than counted as 0", (_, mode, flags) => {
+    expect(pmukit(["stat", "-e", "page-faults", ...flags, "--", programWith(mode)])).toMatchObject({
       status: 1,
       stdout: "",
       stderr: expect.stringMatching(/set-user-ID.*with -a/s),

@@ -84,11 +84,16 @@ function canReadDirectly(plan: Plan, { site, counters }: OpenGroup): boolean {
   return site.userAccess !== undefined && counters.every(isCounter);
 }
 
+/** A command that is counted by thread is the target's first thread. */
+function followsSetIdCommand({ target }: Plan, commandPid?: number): boolean {
+  if (target.kind === "thread") return target.tids.some(willShedCounters);
+  return target.kind === "command" && commandPid !== undefined && willShedCounters(commandPid);
+}
+
 /** Opens a plan through the kernel's perf events. What the kernel refuses is absent, with why. */
 export function openPerfEvents(system: System, plan: Plan, commandPid?: number): Source {
   const { perf, simulation } = system.host;
-  const followsCommand = plan.target.kind === "command" && commandPid !== undefined && !simulation;
-  if (followsCommand && willShedCounters(commandPid)) {
+  if (!simulation && followsSetIdCommand(plan, commandPid)) {
     const holes = plan.counters.map((_, counter) => ({ counter, place: {}, absent: setIdCommand }));
     return { blocks: [], holes };
   }
