@@ -87,5 +87,19 @@ describeGuest({ ...arm64, smp: "4" }, "four CPUs", (guest) => {
     expectWatchedThroughout(result, [0, 1, 2, 3]);
   });
 
+  it("counts generic events on two kinds of core, here one PMU under two names", async () => {
+    await guest.output(`
+      mkdir -p two/sys/bus/event_source/devices
+      ln -s /proc two/proc; ln -s /sys/devices two/sys/devices
+      cd two/sys/bus/event_source/devices
+      for cpus in 0-1 2-3; do
+        mkdir arm$cpus; echo $cpus > arm$cpus/cpus
+        for name in type format events; do ln -s /sys/devices/armv8*/$name arm$cpus; done
+      done`);
+    const result = await stat(guest, "--root two -a --per cpu -e cycles --duration 100ms");
+    expect(cpusOf(result)).toEqual([0, 1, 2, 3]);
+    for (const { value } of result.values) expect(value).toBeGreaterThan(0);
+  });
+
   describeWallClockSteps(guest);
 });
