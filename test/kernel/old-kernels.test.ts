@@ -120,6 +120,15 @@ describe("an ordinary user", () => {
   });
 });
 
+it("a demanded group is opened again if a fork took its leader away", async () => {
+  const refusals = ["EINVAL"];
+  const system = scriptedSystem({
+    refuse: (_, __, position) => (position ? refusals.pop() : undefined),
+  });
+  const values = await count(system, "{cycles,branches}", { ...ownProcess, children: true });
+  expect(Object.values(values).map(({ status }) => status)).toEqual(["exact", "exact"]);
+});
+
 it("a kernel without CONFIG_CGROUP_PERF is named as such", () => {
   const scope = { pid: -1, cpu: 0, cgroup: "/sys/fs/cgroup/a" };
   const explain = (refuse: Refuse) =>

@@ -1,3 +1,4 @@
+import { PmuError } from "../../errors/pmu-error.js";
 import { willShedCounters } from "../../host/child.js";
 import { createReader } from "../../host/reader.js";
 import { blockState, blockWord } from "../../model/frame.js";
@@ -59,7 +60,15 @@ function attach(system: System, plan: Plan, commandPid?: number): GroupOpener {
   const mayFork = plan.target.kind === "process" && plan.target.children && !system.host.simulation;
   for (let attempt = 1; ; attempt++) {
     const threads = threadsToOpen(system.host, plan.target, commandPid);
-    const opener = openGroups(system, plan, threads);
+    let opener: GroupOpener;
+    try {
+      opener = openGroups(system, plan, threads);
+    } catch (error) {
+      // A fork can also carry a half-open group off to the child, and the rest then seem not to fit.
+      const isMisfit = error instanceof PmuError && error.code === "bad-input";
+      if (isMisfit && plan.target.kind === "process" && attempt < attachAttempts) continue;
+      throw error;
+    }
     const known = new Set(threads);
     const now = threadsToOpen(system.host, plan.target, commandPid);
     const isTorn = (): boolean =>
