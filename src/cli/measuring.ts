@@ -1,6 +1,8 @@
 // What `stat` and `record` have in common.
+
 import type { CountOptions } from "../api/options.js";
 import { type Prepared, prepare } from "../api/prepare.js";
+import { failedAfterwards } from "../errors/exit-status.js";
 import { inheritedDescriptors } from "../host/inheritance.js";
 import { onEndingSignal } from "../host/signals.js";
 import { parseDuration } from "../model/duration.js";
@@ -23,9 +25,6 @@ export const measuringFlags = [
   ...systemFlags,
   "log-registers",
 ] as const;
-
-/** The status when the command succeeded but pmukit then failed. */
-export const failedAfterwards = 125;
 
 /** A plan, and how to run it. */
 export interface Job extends Prepared {

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { PmuError } from "../errors/pmu-error.js";
+import { nap } from "./nap.js";
 
 /** Keeps the last line that it was sent. However we end, its input ends, and it lets those go. */
 const guardScript = 'while read -r line; do held=$line; done; [ -z "$held" ] || kill -CONT $held';
@@ -18,7 +19,6 @@ function signalAll(pids: readonly number[], signal: "SIGSTOP" | "SIGCONT"): void
 /** Stops processes for a while. A guard process sees that none stays stopped if we are killed. */
 export class Holder {
   readonly #guard: ChildProcess;
-  readonly #nap = new Int32Array(new SharedArrayBuffer(4));
   #guarded = "";
 
   private constructor(guard: ChildProcess) {
@@ -43,7 +43,7 @@ export class Holder {
     const start = process.hrtime.bigint();
     signalAll(pids, "SIGSTOP");
     // Timers know only whole milliseconds.
-    Atomics.wait(this.#nap, 0, 0, timeNs / 1e6);
+    nap(timeNs / 1e6);
     signalAll(pids, "SIGCONT");
     return Number(process.hrtime.bigint() - start);
   }

@@ -1,5 +1,6 @@
 import { closeSync, openSync, statSync, writeSync } from "node:fs";
 import { fileError, systemCode } from "../errors/file-error.js";
+import { nap } from "./nap.js";
 
 /**
  * Opens a file to write. One that holds something is refused unless `overwrite` is set; a device,
@@ -32,7 +33,7 @@ export function writeFully(fd: number, name: string, data: string | Uint8Array):
     } catch (error) {
       // Another process may have made a shared pipe non-blocking.
       if (systemCode(error) !== "EAGAIN") throw fileError("write", name, error);
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+      nap(2);
     }
   }
 }

@@ -2,6 +2,7 @@ import { closeSync, constants, fstatSync, mkdirSync, openSync, readdirSync, rmSy
 import { systemCode } from "../../errors/file-error.js";
 import { PmuError } from "../../errors/pmu-error.js";
 import { addon } from "../../host/addon.js";
+import { nap } from "../../host/nap.js";
 
 /** Local to the node, unlike TMPDIR, which may be on a shared file system or differ by rank. */
 const parents = ["/dev/shm", "/tmp"];
@@ -112,7 +113,6 @@ export class Roster {
 
   /** Runs `action` under the folder's own lock, so that nobody signs in while it is removed. */
   #alone<T>(action: () => T): T {
-    const pause = new Int32Array(new SharedArrayBuffer(4));
     for (let waitedMs = 0; waitedMs < gateWaitMs; waitedMs++) {
       const fd = openOwnFolder(this.#folder);
       if (fd === undefined) throw unusable(`${this.#folder} is not ours alone`);
@@ -121,7 +121,7 @@ export class Roster {
       } finally {
         closeSync(fd);
       }
-      Atomics.wait(pause, 0, 0, 1);
+      nap(1);
     }
     throw unusable(`another rank keeps ${this.#folder} locked`);
   }

@@ -1,4 +1,5 @@
 import { version } from "../../assets/version.js";
+import { failedAfterwards } from "../../errors/exit-status.js";
 import { systemCode } from "../../errors/file-error.js";
 import { PmuError } from "../../errors/pmu-error.js";
 import { inheritedDescriptors } from "../../host/inheritance.js";
@@ -17,9 +18,6 @@ import { parseSettings, type Settings } from "./settings.js";
 const stopSignals = ["SIGINT", "SIGTERM", "SIGQUIT"] as const;
 /** pcm-raw goes on after these, so that it outlives the terminal that started it. */
 const ignoredSignals = ["SIGHUP", "SIGUSR1", "SIGUSR2"] as const;
-
-/** The status when the program succeeded but pmukit then failed. */
-const failedAfterwards = 125;
 
 /** Returns how to stop listening. */
 function listenForSignals(interrupt: AbortController): () => void {
@@ -91,7 +89,8 @@ async function measure(settings: Settings, system: System, streams: Streams): Pr
     )
     .finally(stopListening);
   const programStatus = await counting.exitStatus();
-  return programStatus === undefined ? status : programStatus || (status && failedAfterwards);
+  if (programStatus === undefined) return status;
+  return programStatus || (status === 0 ? 0 : failedAfterwards);
 }
 
 function listEvents(system: System, streams: Streams): number {

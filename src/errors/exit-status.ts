@@ -1,0 +1,2 @@
+/** The exit status when the measured command succeeded but pmukit then failed. */
+export const failedAfterwards = 125;
