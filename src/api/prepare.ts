@@ -28,6 +28,15 @@ export async function sensorsFor(
   return new SensorFinder({ ...system, target });
 }
 
+/** The same system, able to open these plans. */
+export async function withDrivers(system: System, plans: readonly Plan[]): Promise<System> {
+  const drivers = new Map(system.drivers);
+  for (const plan of plans) {
+    for (const [name, driver] of await loadDrivers(system.machine, plan)) drivers.set(name, driver);
+  }
+  return { ...system, drivers };
+}
+
 /**
  * All that comes before opening counters. `otherwise` is the target if the options name none.
  * `narrow` chooses the part of the request to plan.
@@ -52,9 +61,8 @@ export async function prepare(
       direct,
     });
     const planned = plan(machine, narrow(request, machine));
-    const drivers = new Map([...(system.drivers ?? []), ...(await loadDrivers(machine, planned))]);
     const notes = direct && { notes: [...(planned.notes ?? []), ...direct.notesOn(planned)] };
-    return { system: { ...system, drivers }, plan: { ...planned, ...notes } };
+    return { system: await withDrivers(system, [planned]), plan: { ...planned, ...notes } };
   } catch (error) {
     host.close();
     throw error;

@@ -1,9 +1,10 @@
+import { atPlace } from "../errors/at-place.js";
 import { didYouMean } from "../errors/nearest.js";
 import { badInput, PmuError } from "../errors/pmu-error.js";
 import type { BoundMetric } from "../model/metric.js";
 import { Binding } from "./binding.js";
 import type { MetricContext } from "./context.js";
-import { atPlace, readMetricFile } from "./metric-file.js";
+import { readMetricFile } from "./metric-file.js";
 import { bindPortable, portableNames, portableSets } from "./portable.js";
 import { parseSelector, type Selection, vendorPrefix } from "./selector.js";
 import { UserMetrics } from "./user-metrics.js";

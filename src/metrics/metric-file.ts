@@ -1,3 +1,4 @@
+import { atPlace } from "../errors/at-place.js";
 import { PmuError } from "../errors/pmu-error.js";
 import { readLines } from "../events/list-file.js";
 import { tokenAt } from "../formula/tokens.js";
@@ -27,16 +28,4 @@ export function readMetricFile(path: string): Selection[] {
   if (selections.length > 0) return selections;
   const remedy = "Put a metric's name, or name=formula, on each line.";
   throw new PmuError("bad-file", { message: `${path} lists no metrics.`, remedy });
-}
-
-/** Runs `action`, and adds to its error the line of a metric file that caused it. */
-export function atPlace<Result>(place: string | undefined, action: () => Result): Result {
-  try {
-    return action();
-  } catch (cause) {
-    if (place === undefined || !(cause instanceof PmuError) || cause.cause instanceof PmuError)
-      throw cause;
-    const { code, message, remedy } = cause;
-    throw new PmuError(code, { message: `${place}: ${message}`, remedy, cause });
-  }
 }

@@ -1,3 +1,4 @@
+import { atPlace } from "../errors/at-place.js";
 import { didYouMean } from "../errors/nearest.js";
 import { badInput, PmuError } from "../errors/pmu-error.js";
 import { type Formula, leavesOf } from "../formula/syntax.js";
@@ -5,7 +6,6 @@ import type { BoundMetric } from "../model/metric.js";
 import { Binding, duration } from "./binding.js";
 import { constants } from "./constants.js";
 import type { MetricContext } from "./context.js";
-import { atPlace } from "./metric-file.js";
 import { bindPortable, portableNames } from "./portable.js";
 import { References } from "./references.js";
 import { type Selection, vendorPrefix } from "./selector.js";

@@ -1,11 +1,10 @@
-import { sensorsFor } from "../../api/prepare.js";
+import { sensorsFor, withDrivers } from "../../api/prepare.js";
 import { targetOf } from "../../api/target.js";
 import type { Plan } from "../../model/plan.js";
 import type { Request } from "../../model/request.js";
 import type { Absence } from "../../model/value.js";
 import { buildRequest, type Selection } from "../../plan/request.js";
 import type { System } from "../../sampling/system.js";
-import { loadDrivers } from "../../sources/drivers.js";
 import { planWithin } from "./budget.js";
 import { type CgroupSearch, cgroupSearch } from "./cgroup-search.js";
 
@@ -53,11 +52,10 @@ export async function planExport(system: System, wishes: Wishes): Promise<Plans>
   if (wholeMachine || !search) requests.push(await requestFor(system, wishes));
   if (search) requests.push(await requestFor(system, wishes, ["/"]));
   const plans = planWithin(system.machine, requests, spareCounters);
-  const drivers = await loadDrivers(system.machine, plans[0] as Plan);
   const machine = plans.find(({ target }) => target.kind === "cpus");
   const root = plans.find(({ target }) => target.kind === "cgroup");
   // Where nothing at all can follow a cgroup, the failure has to name the reasons.
   const plan = machine && root?.reads.length ? withoutShared(root) : root;
   const cgroups = search && plan && { search, plan };
-  return { system: { ...system, drivers }, machine, cgroups };
+  return { system: await withDrivers(system, plans), machine, cgroups };
 }

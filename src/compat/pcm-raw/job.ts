@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { withAccess } from "../../api/access.js";
+import { withDrivers } from "../../api/prepare.js";
 import { openSystem } from "../../api/system.js";
 import { targetOf } from "../../api/target.js";
 import { formatCpuList } from "../../bits/cpu-list.js";
@@ -7,7 +8,6 @@ import { badInput, PmuError } from "../../errors/pmu-error.js";
 import { createResolver, type EventResolver } from "../../events/resolver.js";
 import type { System } from "../../sampling/system.js";
 import { demandsOf } from "../../sources/direct/demands.js";
-import { loadDrivers } from "../../sources/drivers.js";
 import { openPlan } from "../../sources/open-counters.js";
 import { SensorFinder } from "../../sources/sensors/find-sensors.js";
 import { notCounted, rowsOf } from "./rows.js";
@@ -115,13 +115,14 @@ export async function prepareJob(settings: Settings, found: System): Promise<Job
   if (settings.cpus) requireCpus(settings.cpus, found);
   const notes: string[] = [];
   const planned = planTurns(settings, found, notes);
-  const drivers = new Map(found.drivers);
   for (const turn of planned) {
     if (!settings.shareCounters) requireIdleCores(turn, found);
-    for (const driver of await loadDrivers(found.machine, turn.plan)) drivers.set(...driver);
     notes.push(...(found.direct?.notesOn(turn.plan) ?? []));
   }
-  const system = { ...found, drivers };
+  const system = await withDrivers(
+    found,
+    planned.map(({ plan }) => plan),
+  );
   const turns = planned.map((turn) => ({
     ...turn,
     lines: rehearse(turn, system, settings, notes),

@@ -1,3 +1,4 @@
+import { atPlace } from "../../errors/at-place.js";
 import { badInput, PmuError } from "../../errors/pmu-error.js";
 import { fixedCountersOf } from "../../events/fixed-control.js";
 import type { EventResolver } from "../../events/resolver.js";
@@ -131,13 +132,5 @@ export function rowsOf(group: readonly TypedEvent[], resolver: EventResolver): R
     if (!raw.fixed && !firsts.has(label)) firsts.set(label, raw);
     return rawRows(withSharedWords(raw, firsts.get(label) ?? raw), text, resolver);
   };
-  return group.map(({ text, origin }) => {
-    try {
-      return translate(text).map(checked);
-    } catch (cause) {
-      if (!origin || !(cause instanceof PmuError)) throw cause;
-      const { code, message, remedy } = cause;
-      throw new PmuError(code, { message: `${origin}: ${message}`, remedy, cause });
-    }
-  });
+  return group.map(({ text, origin }) => atPlace(origin, () => translate(text).map(checked)));
 }

@@ -1,13 +1,13 @@
-import { ftruncateSync } from "node:fs";
+import { withDrivers } from "../../api/prepare.js";
 import { hex } from "../../bits/register-value.js";
-import { closeFile, writeFully } from "../../host/output-file.js";
+import { closeFile } from "../../host/output-file.js";
 import type { Frame } from "../../model/frame.js";
 import { LuaWriter } from "../../output/lua-writer.js";
 import { liveRun } from "../../sampling/live-run.js";
 import { Session, type SessionOptions } from "../../sampling/session.js";
 import { shortages } from "../../sampling/shortage.js";
 import type { System } from "../../sampling/system.js";
-import { loadDrivers } from "../../sources/drivers.js";
+import { appendWhole } from "../append-whole.js";
 import { openUsersFile } from "../invoking-user.js";
 import { readCoreInputs } from "./core-inputs.js";
 import type { Log } from "./log.js";
@@ -59,24 +59,6 @@ function readable(lines: readonly HeaderLine[], log: Log): [string, string][] {
   return known;
 }
 
-/** Appends all of the text or none, so that the file still loads after the disk has filled up. */
-function appender(fd: number, path: string): (text: string) => void {
-  let length = 0;
-  return (text) => {
-    try {
-      writeFully(fd, path, text);
-      length += Buffer.byteLength(text);
-    } catch (error) {
-      try {
-        ftruncateSync(fd, length);
-      } catch {
-        // A pipe or device cannot be cut, and the first error is the one to tell.
-      }
-      throw error;
-    }
-  };
-}
-
 /** Writes each sample as it comes, and gives their number. */
 async function writeSamples(
   session: Session,
@@ -85,14 +67,15 @@ async function writeSamples(
   log: Log,
 ): Promise<number> {
   const fd = openUsersFile(path, "w");
-  const append = appender(fd, path);
   let writer: LuaWriter | undefined;
   let samples = 0;
   try {
     for await (const entry of liveRun(session).entries()) {
       if (entry.type !== "frame") continue;
       writer ??= writerFor(entry.frame);
-      append((samples++ === 0 ? writer.opening(entry.frame) : "") + writer.frame(entry.frame));
+      const opening = samples === 0 ? writer.opening(entry.frame) : "";
+      appendWhole(fd, path, opening + writer.frame(entry.frame));
+      samples++;
     }
   } finally {
     closeFile(fd, path);
@@ -112,8 +95,7 @@ export async function sampleNode(
   const programmes = [...cores, ...readUnitInputs(found.machine, log.note)];
   echo(programmes, log);
   const planned = planInputs(found, programmes);
-  const loaded = await loadDrivers(found.machine, planned.plan);
-  const system = { ...found, drivers: new Map([...(found.drivers ?? []), ...loaded]) };
+  const system = await withDrivers(found, [planned.plan]);
   const session = new Session(system, planned.plan, options);
   try {
     requireRecords(system, session, planned);

@@ -14,7 +14,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileError, systemCode } from "../../errors/file-error.js";
 import { PmuError } from "../../errors/pmu-error.js";
 import { addon } from "../../host/addon.js";
-import { closeFile, writeFully } from "../../host/output-file.js";
+import { closeFile } from "../../host/output-file.js";
+import { appendWhole } from "../append-whole.js";
 import { asInvokingUser, openUsersFile } from "../invoking-user.js";
 
 /** More than any header, or any line, takes. */
@@ -121,15 +122,8 @@ export class StatsFile {
     return true;
   }
 
-  /** All of it or, as on a full disk, nothing. */
   append(text: string): void {
-    const { size } = this;
-    try {
-      writeFully(this.#fd, this.path, text);
-    } catch (error) {
-      if (this.size > size) ftruncateSync(this.#fd, size);
-      throw error;
-    }
+    appendWhole(this.#fd, this.path, text);
   }
 
   close(): void {
