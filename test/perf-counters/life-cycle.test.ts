@@ -70,6 +70,13 @@ it.each([
   expect(readdirSync(cwd)).not.toContain(result);
 });
 
+it("advises no flag, since it has none", () => {
+  const cwd = inputFolder({ core: "0 0 186 0 4300c4 BRANCHES" });
+  const env = { ...simulated, PMUKIT_SIMULATE: "skx16+busy" };
+  const { status, stderr } = pmukit(["perf-counters"], { cwd, env });
+  expect([status, stderr]).toEqual([255, expect.stringContaining("PMUKIT_ACCESS=kernel shares")]);
+});
+
 describeWith([program("prlimit")], "with no more room for the result", () => {
   it("stops, and leaves whole samples", () => {
     const cwd = inputFolder({ pcu });

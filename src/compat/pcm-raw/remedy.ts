@@ -1,5 +1,6 @@
 import type { PmuError } from "../../errors/pmu-error.js";
 import type { System } from "../../sampling/system.js";
+import { withoutAccessFlag } from "../access-wording.js";
 
 /** PMUs that pcm-raw programs itself and pmukit never does. */
 const kernelOnly = /^(?:uncore_)?(?:cxl|pciex|mdf)/;
@@ -13,8 +14,8 @@ export function remedyOf({ message, remedy }: PmuError, system: System | undefin
   if (lacking && !system?.direct && system?.machine.cpuKey?.startsWith("GenuineIntel")) {
     return "To program it without the kernel, as pcm-raw does, run as root with PMUKIT_ACCESS=direct.";
   }
-  return remedy
+  const advice = remedy
     .replace(/Measure the whole machine with -a.*, or use --access kernel/, "Unset PMUKIT_ACCESS")
-    .replace("--event-path", "-ep")
-    .replace(/(?:-a )?--access (\w+)/g, "PMUKIT_ACCESS=$1");
+    .replace("--event-path", "-ep");
+  return withoutAccessFlag(advice);
 }

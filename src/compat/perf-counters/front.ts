@@ -1,6 +1,7 @@
 import { openSystemWithAccess } from "../../api/system.js";
 import { PmuError } from "../../errors/pmu-error.js";
 import type { System } from "../../sampling/system.js";
+import { withoutAccessFlag } from "../access-wording.js";
 import type { Front, Streams } from "../front.js";
 import { parseInterval } from "./interval.js";
 import { Log } from "./log.js";
@@ -17,10 +18,11 @@ function nodeName({ machine }: System): string {
 
 function report(error: unknown, { warn }: Streams, log: Log | undefined): void {
   if (!(error instanceof PmuError)) throw error;
-  warn(`${error.message}\n  ${error.remedy}`);
+  const remedy = withoutAccessFlag(error.remedy);
+  warn(`${error.message}\n  ${remedy}`);
   try {
     log?.write(`ERROR: ${error.message}`);
-    log?.write(`INFO: ${error.remedy}`);
+    log?.write(`INFO: ${remedy}`);
   } catch {
     // The log may be on the disk that is full.
   }

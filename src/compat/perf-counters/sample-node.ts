@@ -7,6 +7,7 @@ import { liveRun } from "../../sampling/live-run.js";
 import { Session, type SessionOptions } from "../../sampling/session.js";
 import { shortages } from "../../sampling/shortage.js";
 import type { System } from "../../sampling/system.js";
+import { withoutAccessFlag } from "../access-wording.js";
 import { appendWhole } from "../append-whole.js";
 import { openUsersFile } from "../invoking-user.js";
 import { readCoreInputs } from "./core-inputs.js";
@@ -38,7 +39,7 @@ function announce(
   log: Log,
 ): void {
   const notes = [...(plan.notes ?? []), ...(system.direct?.notesOn(plan) ?? [])];
-  for (const text of [...notes, ...shortages(header)]) log.note(text);
+  for (const text of [...notes, ...shortages(header)]) log.note(withoutAccessFlag(text));
   if (!hasWholeTsc)
     log.note("MSR 0x10 cannot be read, so any tsc counts from the start of the run.");
   if (system.machine.nmiWatchdog && plan.groups.some(({ coverage }) => coverage < 1)) {

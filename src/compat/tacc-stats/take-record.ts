@@ -3,6 +3,7 @@ import { badInput, PmuError } from "../../errors/pmu-error.js";
 import type { Host } from "../../host/host.js";
 import { toWord, wholeRecordRemark } from "../../importers/tacc/schema.js";
 import type { System } from "../../sampling/system.js";
+import { withoutAccessFlag } from "../access-wording.js";
 import type { Streams } from "../front.js";
 import type { Call } from "./arguments.js";
 import type { Collector } from "./collector.js";
@@ -62,8 +63,7 @@ function tryToProgram(duties: readonly Duty[], { direct, host }: System): PmuErr
   } catch (cause) {
     if (!(cause instanceof PmuError)) throw cause;
     const message = `The record was written, but no counter was programmed. ${cause.message}`;
-    const remedy = cause.remedy.replace(/--access (\w+)/g, "PMUKIT_ACCESS=$1");
-    return new PmuError(cause.code, { message, remedy, cause });
+    return new PmuError(cause.code, { message, remedy: withoutAccessFlag(cause.remedy), cause });
   }
 }
 
