@@ -94,7 +94,7 @@ export class Counting {
         if (before && isCutShort && this.#pace.interrupt.aborted) return false;
         if (before) {
           const { startedAtMs } = session.header;
-          this.#listener.onSample(index, sampleOf(turn, turn.lines, [before, frame], startedAtMs));
+          this.#listener.onSample(index, sampleOf(turn, [before, frame], startedAtMs));
           if (++taken === samples) return !isCutShort;
         }
         before = { ...frame, words: frame.words.slice() };

@@ -12,14 +12,14 @@ import { openPlan } from "../../sources/open-counters.js";
 import { SensorFinder } from "../../sources/sensors/find-sensors.js";
 import { notCounted, rowsOf } from "./rows.js";
 import type { Settings } from "./settings.js";
-import { type Line, linesOf } from "./table.js";
+import { type Line, type LinedTurn, linesOf } from "./table.js";
 import { requireEnoughCounters, type Turn, turnsOf } from "./turns.js";
 import { typedGroups } from "./typed-groups.js";
 
 /** All that a run will count, known to be countable. */
 export interface Job {
   readonly system: System;
-  readonly turns: readonly (Turn & { readonly lines: readonly Line[] })[];
+  readonly turns: readonly LinedTurn[];
   /** What the user should know, as sentences. */
   readonly notes: readonly string[];
 }

@@ -102,9 +102,14 @@ function extended(turns: Turns, settings: Settings, join: Join): Printer {
     .filter((line) => line === all.find(({ pmu }) => pmu === line.pmu))
     .map((first) => {
       const own = all.filter(({ pmu }) => pmu === first.pmu).map(ownColumns);
-      return { first, columns: own.reduce((most, is) => (is.length > most.length ? is : most)) };
+      return {
+        first,
+        columns: own.reduce((most, next) => (next.length > most.length ? next : most)),
+      };
     });
-  const heads = blocks.flatMap(({ first, columns }) => columns.map((is) => [first, is] as const));
+  const heads = blocks.flatMap(({ first, columns }) =>
+    columns.map((column) => [first, column] as const),
+  );
   const header = settings.singleHeader
     ? join([...leadTitles, ...heads.map((head) => singleTag(...head))])
     : join([...leadTitles.map(() => ""), ...heads.map((head) => extendedTag(...head))]) +
@@ -131,7 +136,10 @@ function json(turns: Turns): Printer {
     print(turn, sample) {
       const lines = turns[turn] ?? [];
       const objects = lines.map((line, row) => {
-        const keys = [...leadTitles, ...ownColumns(line).map((is) => jsonKey(line, is, lines))];
+        const keys = [
+          ...leadTitles,
+          ...ownColumns(line).map((column) => jsonKey(line, column, lines)),
+        ];
         const cells = [...leadOf(line, lines, sample), ...ownValues(line, sample.values[row])];
         return `{${keys.map((key, at) => `${literal(key)}:${literal(cells[at])}`).join()}}\n`;
       });

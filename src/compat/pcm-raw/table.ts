@@ -20,6 +20,11 @@ export interface Line extends Row {
   readonly columns: readonly Column[];
 }
 
+/** A turn whose counters have been tried, so that its columns are known. */
+export interface LinedTurn extends Turn {
+  readonly lines: readonly Line[];
+}
+
 /** What a turn counted from one frame to the next. A value that was not counted is undefined. */
 export interface Sample {
   /** Wall clock at its end, in milliseconds since 1970. */
@@ -130,11 +135,11 @@ function valuesOf(line: Line, steps: readonly Step[]): (bigint | undefined)[] {
 
 /** The plain differences between two frames of a turn. */
 export function sampleOf(
-  turn: Turn,
-  lines: readonly Line[],
+  turn: LinedTurn,
   [before, after]: readonly [Frame, Frame],
   startedAtMs: number,
 ): Sample {
+  const { lines } = turn;
   const steps = stepsOf(turn, before.words, after);
   const stepsOfEvent = (index: number): Step[] =>
     turn.plan.events[index]?.counters.flatMap((counter) => steps[counter] ?? []) ?? [];

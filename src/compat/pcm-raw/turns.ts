@@ -52,9 +52,12 @@ function inPrintOrder(rows: readonly Row[]): Row[] {
 /** The time stamp counter is needed on one CPU only. */
 function withOneTsc(planned: Plan): Plan {
   const [tsc] = planned.events.at(-1)?.counters ?? [];
-  const group = planned.groups.findIndex(({ counters }) => `${counters}` === `${tsc}`);
+  const group = planned.groups.findIndex(
+    ({ counters }) => counters.length === 1 && counters[0] === tsc,
+  );
   const first = planned.reads.find((read) => read.group === group);
-  return { ...planned, reads: planned.reads.filter((is) => is.group !== group || is === first) };
+  const reads = planned.reads.filter((read) => read.group !== group || read === first);
+  return { ...planned, reads };
 }
 
 /** The reads of core events follow the process, CPU by CPU. The rest stay as they are. */

@@ -50,12 +50,13 @@ function checkSelect(record: CoreRecord & { readonly counter: number }): CoreRec
 
 function cpusIn({ cpuMin, cpuMax, where }: CoreRecord, online: number[], note: Note): number[] {
   const cpus = online.filter((cpu) => cpu >= cpuMin && cpu <= cpuMax);
-  if (cpus.length > cpuMax - cpuMin && cpus.length > 0) return cpus;
   const [range, list] = [`${cpuMin} to ${cpuMax}`, formatCpuList(online)];
   if (cpus.length === 0) {
     throw badRecord(where, `no CPU from ${range} is online`, `Choose among CPUs ${list}.`);
   }
-  note(`The input files name CPUs ${range}, but only ${list} are online.`);
+  if (cpus.length < cpuMax - cpuMin + 1) {
+    note(`The input files name CPUs ${range}, but only ${list} are online.`);
+  }
   return cpus;
 }
 

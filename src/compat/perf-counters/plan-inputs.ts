@@ -121,7 +121,10 @@ export function planInputs(system: System, programmes: readonly Programme[]): In
     const events = counters.map((wanted) => eventOf(system, resolver, wanted));
     const whole = planOn(cpus.length > 0 ? cpus : online, { events, together: false });
     entries.push(...counters.map(({ entry }) => entry));
-    return { ...whole, reads: whole.reads.filter((read) => set.some((is) => isAt(is, read))) };
+    return {
+      ...whole,
+      reads: whole.reads.filter((read) => set.some((programme) => isAt(programme, read))),
+    };
   });
   return {
     plan: joinPlans({ kind: "cpus", cpus: online }, [...given, ...asked]),

@@ -42,7 +42,7 @@ function split(line: string): string[] {
 
 /** A first record with a typing error has more numbers than this, and so is not passed over. */
 function isTitle(words: readonly string[]): boolean {
-  return !/^[-+]?\d/.test(words[0] ?? "0") && words.filter((is) => numeric.test(is)).length < 2;
+  return !/^[-+]?\d/.test(words[0] ?? "0") && words.filter((word) => numeric.test(word)).length < 2;
 }
 
 function textOf(path: string): string {

@@ -18,7 +18,9 @@ import { type HeaderLine, resultHeader } from "./result-header.js";
 import { readUnitInputs } from "./unit-inputs.js";
 
 function echo(programmes: readonly Programme[], log: Log): void {
-  const entries = programmes.flatMap(({ counters }) => counters.flatMap((is) => is.entry ?? []));
+  const entries = programmes.flatMap(({ counters }) =>
+    counters.flatMap((wanted) => wanted.entry ?? []),
+  );
   for (const { where, value, label } of new Set(entries)) {
     log.write(`DEBUG: ${where}: ${hex(value)} ${label}`);
   }

@@ -38,7 +38,7 @@ function checkRecord(
   machine: Machine,
 ): void {
   if (!machine.cpus.some((cpu) => (cpu.socket ?? 0) === socket)) {
-    const sockets = formatCpuList([...new Set(machine.cpus.map((cpu) => cpu.socket ?? 0))]);
+    const sockets = formatCpuList(machine.cpus.map((cpu) => cpu.socket ?? 0));
     throw badRecord(where, `there is no socket ${socket}`, `Choose among sockets ${sockets}.`);
   }
   const last = generalCounters + kind.beyond.length - 1;
@@ -91,13 +91,12 @@ function programmesOf(
       known.entries.set(counter, record);
     } else if (box < kind.boxes) absent.add(box);
     else {
-      const remedy = `This machine has ${formatCpuList([...units.keys()].sort((a, b) => a - b))}.`;
+      const remedy = `This machine has ${formatCpuList(units.keys())}.`;
       throw badRecord(where, `there is no ${kind.name} box ${box}`, remedy);
     }
   }
   if (absent.size > 0) {
-    const list = formatCpuList([...absent].sort((a, b) => a - b));
-    note(`Left out ${kind.name} boxes ${list}, which this machine does not have.`);
+    note(`Left out ${kind.name} boxes ${formatCpuList(absent)}, which this machine does not have.`);
   }
   return [...boxes.values()].map(({ at, entries }) => ({
     at,
@@ -119,7 +118,7 @@ export function readUnitInputs(machine: Machine, note: Note): Programme[] {
   const records: [Kind, UnitRecord[]][] = [
     [pcu, read<never>(pcu).map((record) => ({ ...record, box: 0 }))],
     [cha, read(cha, "cha").map((record) => ({ ...record, box: record.cha }))],
-    [imc, read(imc, "imc", "subchannel").map((is) => ({ ...is, box: channelOf(is) }))],
+    [imc, read(imc, "imc", "subchannel").map((record) => ({ ...record, box: channelOf(record) }))],
   ];
   return records.flatMap(([kind, own]) => programmesOf(kind, own, machine, note));
 }

@@ -78,7 +78,8 @@ function sampleOf(columns: readonly Column[], view: RegisterView): Sample {
   }
   const strays = columns.filter(({ post }) => !isCounting(post, view));
   if (strays.length === 0) return { values };
-  const legible = strays.length < columns.length && strays.every((is) => showsInFile(is, view));
+  const legible =
+    strays.length < columns.length && strays.every((stray) => showsInFile(stray, view));
   if (!legible) return { trouble: notCounting };
   const controls = strays.map(({ control }) => control).join(", ");
   return { values, trouble: `Another program has set ${controls}. Go by the value in the file.` };
@@ -110,7 +111,8 @@ function deviceOf(type: CounterType, box: Box, columns: Column[], view: Register
 function collectorOf(type: CounterType, boxes: readonly Box[], { host }: System): Collector {
   const view = liveView(host);
   const all = boxes.map((box) => columnsOf(type, box));
-  const held = new Set(all.flat().flatMap((is) => (watchdogHolds(is.post, view) ? is.count : [])));
+  const watchdogs = all.flat().filter(({ post }) => watchdogHolds(post, view));
+  const held = new Set(watchdogs.map(({ count }) => count));
   const usable = all.map((columns) => columns.filter(({ count }) => !held.has(count)));
   const [columns = []] = usable;
   const isThere = (address: number): boolean =>

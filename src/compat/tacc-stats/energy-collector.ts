@@ -29,8 +29,8 @@ function wiringOf(survey: Survey, sensor: SensorName): Wiring | Absence {
     if (route.via === "msr") return [wireMsr(survey, route)].flat();
     return route.via === "powercap" ? [wirePowercap(survey, route.zone)].flat() : [];
   });
-  const usable = found.find((is) => "taps" in is && is.taps.every(({ wrap }) => wrap));
-  return usable ?? found.find((is) => "reason" in is) ?? unsupported("its range is not known");
+  const usable = found.find((one) => "taps" in one && one.taps.every(({ wrap }) => wrap));
+  return usable ?? found.find((one) => "reason" in one) ?? unsupported("its range one not known");
 }
 
 function meterOf(key: string, { scale, taps, gaps }: Wiring): Meter {
@@ -63,8 +63,8 @@ function deviceOf(survey: Survey, meters: readonly Meter[], socket: number): Dev
       const values = new Map<string, bigint>();
       for (const { key, taps } of meters) {
         // The sum over a socket's dies wraps as each of them does.
-        const counts = taps.flatMap((is) =>
-          is.place.socket === socket ? readTap(survey, is) : [],
+        const counts = taps.flatMap((tap) =>
+          tap.place.socket === socket ? readTap(survey, tap) : [],
         );
         if (counts.length > 0) values.set(key, counts.reduce((a, b) => a + b) % range);
       }
@@ -78,14 +78,18 @@ export function energyCollector({ host, machine }: System): Collector | Absence 
   const type = energyTypes.find(({ cpus }) => cpus.test(machine.cpuKey ?? ""));
   if (!type) return unsupported("TACC Stats has no type for it on this processor");
   const survey = { host, machine, cpus: machine.cpus, direct: false };
-  const found = Object.entries(type.keys).map(([key, is]) => [key, wiringOf(survey, is)] as const);
+  const found = Object.entries(type.keys).map(
+    ([key, sensor]) => [key, wiringOf(survey, sensor)] as const,
+  );
   const meters = found.flatMap(([key, wiring]) => ("taps" in wiring ? meterOf(key, wiring) : []));
   if (meters.length === 0) return found[0]?.[1] as Absence;
   const sockets = new Set(machine.cpus.flatMap(({ socket }) => socket ?? []));
   return {
     name: type.name,
     schema: meters.map(({ key }) => `${key},E,W=32`),
-    property: [energyUnitsProperty, ...meters.map((is) => `${is.key}=${is.joules}`)].join(" "),
+    property: [energyUnitsProperty, ...meters.map((meter) => `${meter.key}=${meter.joules}`)].join(
+      " ",
+    ),
     devices: [...sockets].map((socket) => deviceOf(survey, meters, socket)),
     notes: [],
   };

@@ -72,7 +72,7 @@ export function parseHeader(text: string, path: string, system: System): Header 
   requireVersion(lines, path);
   requireMachine(lines, path, system);
   const schemas = new Map<string, string[]>();
-  for (const line of lines.filter((is) => is.startsWith("!"))) {
+  for (const line of lines.filter((text) => text.startsWith("!"))) {
     const [type = "", ...keys] = parseKeys(line.slice(1)).map(({ name }) => name);
     schemas.set(type, keys);
   }

@@ -1,5 +1,6 @@
 import type { Host } from "../../host/host.js";
 import type { Encoding } from "../../model/event.js";
+import { append } from "../../model/multimap.js";
 import { accessError } from "../../sources/direct/access-error.js";
 import {
   type Arrangement,
@@ -59,11 +60,9 @@ export function watchdogHolds({ box, settings }: Post, view: RegisterView): bool
 function demandsFor(posts: readonly Post[], view: RegisterView): Demand[] {
   const byBox = new Map<Box, Post[]>();
   for (const post of posts) {
-    const settings = isCounting(post, view)
-      ? undefined
-      : post.box.arrange(post.events, view)?.settings;
-    if (!settings || !isCounting(post, overlay(view, settings))) continue;
-    byBox.set(post.box, [...(byBox.get(post.box) ?? []), post]);
+    if (isCounting(post, view)) continue;
+    const settings = post.box.arrange(post.events, view)?.settings;
+    if (settings && isCounting(post, overlay(view, settings))) append(byBox, post.box, post);
   }
   return [...byBox].map(([box, sets]) => ({ box, sets }));
 }

@@ -1,5 +1,6 @@
 import { didYouMean } from "../../errors/nearest.js";
 import { badInput, PmuError } from "../../errors/pmu-error.js";
+import { append } from "../../model/multimap.js";
 import { answersTo, type Collector, type Device, type Sample } from "./collector.js";
 import type { Header } from "./header.js";
 
@@ -18,9 +19,13 @@ export interface Findings {
 
 const mostDevicesNamed = 4;
 
+function unservedAmong(types: readonly string[], collectors: readonly Collector[]): string[] {
+  return types.filter((type) => !collectors.some((collector) => answersTo(collector, type)));
+}
+
 /** Types that were named and cannot be served are a note, or an error if there is no other. */
 export function checkTypes(types: readonly string[], collectors: readonly Collector[]): string[] {
-  const strangers = types.filter((type) => !collectors.some((is) => answersTo(is, type)));
+  const strangers = unservedAmong(types, collectors);
   const [first] = strangers;
   if (first === undefined) return [];
   const message = `Cannot collect ${strangers.map((type) => `"${type}"`).join(", ")} here.`;
@@ -41,21 +46,25 @@ export function dutiesOf(
   collectors: readonly Collector[],
   types: readonly string[],
 ): { duties: Duty[]; notes: string[] } {
-  const wanted = collectors.filter((is) => !types.length || types.some((t) => answersTo(is, t)));
-  const duties = wanted.flatMap((collector): Duty[] => {
+  const wantsAll = types.length === 0;
+  const duties: Duty[] = [];
+  const unlisted: string[] = [];
+  for (const collector of collectors) {
+    if (!wantsAll && !types.some((type) => answersTo(collector, type))) continue;
     const [type, keys] = [...header.schemas].find(([name]) => answersTo(collector, name)) ?? [];
-    return type && keys && serves(collector, keys, header) ? [{ type, keys, collector }] : [];
-  });
-  const unlisted = wanted.filter((is) => !duties.some(({ collector }) => collector === is));
-  const unserved = [...header.schemas.keys()].filter(
-    (type) => types.length === 0 && !collectors.some((is) => answersTo(is, type)),
-  );
-  const notes = [
-    unlisted.length > 0 &&
-      `Left out until the next \`rotate\`, since the file's header lacks them or has other keys or units: ${unlisted.map(({ name }) => name).join(", ")}.`,
-    unserved.length > 0 && `In the file's header, but not collected: ${unserved.join(", ")}.`,
-  ];
-  return { duties, notes: notes.filter((note) => note !== false) };
+    if (type && keys && serves(collector, keys, header)) duties.push({ type, keys, collector });
+    else unlisted.push(collector.name);
+  }
+  const notes: string[] = [];
+  if (unlisted.length > 0) {
+    const why = "the file's header lacks them or has other keys or units";
+    notes.push(`Left out until the next \`rotate\`, since ${why}: ${unlisted.join(", ")}.`);
+  }
+  const unserved = unservedAmong([...header.schemas.keys()], collectors);
+  if (wantsAll && unserved.length > 0) {
+    notes.push(`In the file's header, but not collected: ${unserved.join(", ")}.`);
+  }
+  return { duties, notes };
 }
 
 /** One device that fails does not cost the record the others. */
@@ -77,7 +86,7 @@ export function collect({ type, keys, collector }: Duty): Findings {
     const { values, trouble } = trySample(device, keys);
     if (values) lines.push([type, device.name, ...keys.map((key) => values.get(key))].join(" "));
     const note = trouble && `${values ? "" : "left out. "}${trouble}`;
-    if (note) troubled.set(note, [...(troubled.get(note) ?? []), device.name]);
+    if (note) append(troubled, note, device.name);
   }
   const notes = [...troubled].map(([note, names]) => {
     const more = names.length - mostDevicesNamed;

@@ -56,7 +56,9 @@ const secondsOf = (timeUs: number): number => Math.floor(timeUs / 1e6);
 
 /** The job's mark and its energy are worth keeping even so, and the failure comes after them. */
 function tryToProgram(duties: readonly Duty[], { direct, host }: System): PmuError | undefined {
-  const posts = duties.flatMap(({ collector }) => collector.devices.flatMap((is) => is.posts));
+  const posts = duties.flatMap(({ collector }) =>
+    collector.devices.flatMap((device) => device.posts),
+  );
   try {
     if (direct) program(posts, direct, host);
     return undefined;
@@ -78,18 +80,18 @@ function addRecord(
   const opening = file.size === 0 ? headerText(system, collectors) : "";
   const header = parseHeader(opening || file.head(), file.path, system);
   const { duties, notes } = dutiesOf(header, collectors, types);
-  if (programs || opening) notes.push(...collectors.flatMap((is) => is.notes));
+  if (programs || opening) notes.push(...collectors.flatMap((collector) => collector.notes));
   if (file.mendEnd()) notes.push(`The last line of ${file.path} was cut off. It is now a comment.`);
   const failure = programs ? tryToProgram(duties, system) : undefined;
 
   const timeUs = nowUs(host);
   const found = duties.map(collect);
-  notes.push(...found.flatMap((is) => is.notes));
+  notes.push(...found.flatMap((finding) => finding.notes));
   const time = `${secondsOf(timeUs)}.${`${timeUs % 1e6}`.padStart(6, "0")}`;
   const lines = [
     `${time} ${job} ${toWord(machine.hostname ?? "unknown")}`,
     ...marks.map((mark) => `%${mark}`),
-    ...found.flatMap((is) => is.lines),
+    ...found.flatMap((finding) => finding.lines),
     ...notes.map((note) => `# ${note.replace(/\p{Cc}/gu, " ")}`),
     wholeRecordRemark,
   ];

@@ -23,7 +23,8 @@ export interface CounterType {
 }
 
 /** Events are given as umask and event. */
-const withBits = (bits: number, ...events: number[]): number[] => events.map((is) => is | bits);
+const withBits = (bits: number, ...events: number[]): number[] =>
+  events.map((event) => event | bits);
 
 const enabled = 0x400000;
 const thresholdOfOne = 0x1400000;
