@@ -1,3 +1,5 @@
+import { listInWords } from "./list-in-words.js";
+
 /** Edits that turn `a` into `b`, where swapping two neighbours is one edit. */
 function editDistance(a: string, b: string): number {
   let older: number[] = [];
@@ -41,7 +43,5 @@ export function nearestNames(typed: string, known: Iterable<string>, limit = 3):
 /** "Did you mean a, b or c?", or `otherwise` when nothing is near. */
 export function didYouMean(typed: string, known: Iterable<string>, otherwise: string): string {
   const names = nearestNames(typed, known);
-  const last = names.pop();
-  if (last === undefined) return otherwise;
-  return `Did you mean ${names.length > 0 ? `${names.join(", ")} or ` : ""}${last}?`;
+  return names.length > 0 ? `Did you mean ${listInWords(names, Infinity, "or")}?` : otherwise;
 }

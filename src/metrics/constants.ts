@@ -18,14 +18,15 @@ const sockets = ({ cpus }: Machine): number => distinct(cpus, (cpu) => cpu.socke
 const cores = ({ cpus }: Machine): number => distinct(cpus, (cpu) => cpu.core);
 
 function watchesWholeCores({ machine, scope, cpus }: MetricContext): boolean {
-  if (scope === "task" || cpus === undefined) return scope === "cpus";
+  if (scope === "task") return false;
+  if (cpus === undefined) return true;
   const watched = new Set(cpus);
   const cores = new Set(machine.cpus.filter(({ cpu }) => watched.has(cpu)).map(({ core }) => core));
   return machine.cpus.every(({ cpu, core }) => watched.has(cpu) || !cores.has(core));
 }
 
 /** Intel's model names end in the nominal frequency, at which the time stamp counter ticks. */
-function nominalHz({ modelName }: Machine): number | undefined {
+export function nominalHz({ modelName }: Machine): number | undefined {
   const gigahertz = /@ *([\d.]+) *GHz/.exec(modelName ?? "")?.[1];
   return gigahertz === undefined ? undefined : Math.round(Number(gigahertz) * 1e9);
 }

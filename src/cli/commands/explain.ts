@@ -8,7 +8,8 @@ import { stdout } from "../sink.js";
 export const command: Command = {
   operands: "[NAME...] [-- COMMAND]",
   about:
-    "A NAME is an event, a metric or a set. The target is the whole machine, unless a flag or a\nCOMMAND says otherwise. Nothing is counted, and COMMAND is not run.",
+    "A NAME is an event, a metric or a set. The target is the whole machine, unless a flag or a\n" +
+    "COMMAND says otherwise. Nothing is counted, and COMMAND is not run.",
   flags: [...selectionFlags, ...targetFlags, "json", "cpu", ...systemFlags],
   examples: [
     ["pmukit explain ipc", "A metric's formula and events"],

@@ -9,7 +9,8 @@ import { stdout, warn } from "../sink.js";
 export const command: Command = {
   operands: "[PATTERN]",
   about:
-    "Every word of PATTERN must occur in a name, its PMU or set, or its description, in any letter\ncase. A word with * must match the whole name.",
+    "Every word of PATTERN must occur in a name, its PMU or set, or its description, in any letter\n" +
+    "case. A word with * must match the whole name.",
   flags: ["json", "cpu", ...systemFlags],
   examples: [
     ["pmukit list", "What can be counted here"],

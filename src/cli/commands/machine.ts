@@ -1,5 +1,4 @@
-import { openSystemWithAccess } from "../../api/system.js";
-import { toDescription } from "../../machine/describe.js";
+import { describeMachine } from "../../api/describe-machine.js";
 import { renderMachine } from "../../output/machine-table.js";
 import type { Command } from "../command.js";
 import { systemOptions } from "../options.js";
@@ -17,16 +16,12 @@ export const command: Command = {
   ],
 
   async run({ flags }) {
-    const { host, machine } = await openSystemWithAccess(systemOptions(flags));
-    try {
-      const description = toDescription(machine, host.simulation !== undefined);
-      const options = { colour: stdout.colour };
-      stdout.write(
-        flags.json ? `${JSON.stringify(description)}\n` : await renderMachine(description, options),
-      );
-      return 0;
-    } finally {
-      host.close();
-    }
+    const description = await describeMachine(systemOptions(flags));
+    stdout.write(
+      flags.json
+        ? `${JSON.stringify(description)}\n`
+        : await renderMachine(description, { colour: stdout.colour }),
+    );
+    return 0;
   },
 };

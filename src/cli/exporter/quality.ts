@@ -1,4 +1,5 @@
 import type { Row } from "../../analysis/summary.js";
+import { append } from "../../model/multimap.js";
 import type { Status } from "../../model/value.js";
 import type { Family, Point } from "../../output/prometheus-text.js";
 
@@ -54,7 +55,7 @@ export function complainer(
       if (known.has(key)) continue;
       known.add(key);
       const cause = `${status}${whose}: ${detail}.${remedy ? ` ${remedy}` : ""}`;
-      fresh.set(cause, [...(fresh.get(cause) ?? []), name]);
+      append(fresh, cause, name);
     }
     for (const [cause, names] of fresh) {
       say(`${names.join(", ")} ${names.length > 1 ? "are" : "is"} ${cause}`);

@@ -1,9 +1,10 @@
 import { mkdirSync, readdirSync, rmdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Cluster, Member, Problem } from "../../analysis/cluster/cluster.js";
+import type { Cluster, Problem } from "../../analysis/cluster/cluster.js";
 import { clusterIntervals } from "../../analysis/cluster/cluster-intervals.js";
 import { fileError } from "../../errors/file-error.js";
 import { badInput } from "../../errors/pmu-error.js";
+import { groupBy } from "../../model/multimap.js";
 import type { Level } from "../../model/place.js";
 import { encodePartition } from "../../output/parquet.js";
 import { fileSink } from "../sink.js";
@@ -43,12 +44,7 @@ export async function writeDataSet(
   { folder, overwrite, per }: { folder: string; overwrite: boolean; per: Level | undefined },
   problems: Problem[],
 ): Promise<void> {
-  const byHost = new Map<string, Member[]>();
-  for (const member of cluster.members) {
-    const members = byHost.get(member.where.host) ?? [];
-    byHost.set(member.where.host, members);
-    members.push(member);
-  }
+  const byHost = groupBy(cluster.members, ({ where }) => where.host);
   try {
     clearFolder(folder, overwrite);
     for (const [host, members] of byHost) {

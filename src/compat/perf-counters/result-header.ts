@@ -1,5 +1,6 @@
 import { hex } from "../../bits/register-value.js";
 import { variables } from "../../importers/lua/variables.js";
+import { nominalHz } from "../../metrics/constants.js";
 import type { Frame } from "../../model/frame.js";
 import type { RunHeader } from "../../model/run.js";
 import { Readings } from "../../output/readings.js";
@@ -17,6 +18,9 @@ const fields = {
   powerExponent: { address: 0x606, shift: 0n, bits: 4 },
   designPower: { address: 0x614, shift: 0n, bits: 15 },
 } as const;
+
+/** What the base ratio multiplies. */
+const busHz = 100e6;
 
 /** None of them is 0 on a processor that fills it in. */
 function readField({ host, machine }: System, name: keyof typeof fields): number | undefined {
@@ -43,8 +47,8 @@ export function resultHeader(
   cores: readonly CoreProgramme[],
   { header, first, hasWholeTsc }: { header: RunHeader; first: Frame; hasWholeTsc: boolean },
 ): HeaderLine[] {
-  const gigahertz = /@ *([\d.]+) *GHz/.exec(system.machine.modelName ?? "")?.[1];
-  const ratio = readField(system, "baseRatio") ?? (gigahertz && Math.round(Number(gigahertz) * 10));
+  const nominal = nominalHz(system.machine);
+  const ratio = readField(system, "baseRatio") ?? (nominal && Math.round(nominal / busHz));
   const [seconds, micros] = wallClock(header, first);
   const exponent = readField(system, "powerExponent");
   const watts = exponent && 2 ** -exponent;
