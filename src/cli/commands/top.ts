@@ -26,7 +26,8 @@ const usual = {
 /** One interval, at whatever level is asked for. */
 type Tick = (level: Level | undefined) => Interval;
 
-async function* ticks({ system, plan }: Job, session: Session): AsyncIterable<Tick> {
+/** The scheduler's accounts, if `cpus-used` of whole CPUs is asked for and no counter gives it. */
+function standInForCpusUsed({ system, plan }: Job, session: Session): BusyTime | undefined {
   const { target } = plan;
   const { counters, metrics } = session.header;
   const used = metrics.find(({ name }) => name === "cpus-used");
@@ -35,7 +36,11 @@ async function* ticks({ system, plan }: Job, session: Session): AsyncIterable<Ti
   const cpus = system.machine.cpus.filter(
     ({ cpu }) => target.kind === "cpus" && target.cpus.includes(cpu),
   );
-  const busy = uncounted && cpus.length > 0 ? new BusyTime(system.host.files, cpus) : undefined;
+  return uncounted && cpus.length > 0 ? new BusyTime(system.host.files, cpus) : undefined;
+}
+
+async function* ticks(job: Job, session: Session): AsyncIterable<Tick> {
+  const busy = standInForCpusUsed(job, session);
   for await (const [sums, time] of intervalSums(liveRun(session), {})) {
     busy?.advance();
     yield (level) => {
@@ -53,16 +58,18 @@ function viewLevels({ open }: Session, per: Level | undefined): Level[] {
   const otherUnits = new Set(
     places.flatMap(({ unit = [], channel }) => (channel === undefined ? unit : [])),
   );
-  const levels = [
-    count("socket") > 1 && "socket",
-    count("kind") > 1 && "kind",
-    "cpu",
-    "channel",
-    otherUnits.size > 1 && "unit",
-    "thread",
-    "cgroup",
-  ] as const;
-  const present = levels.flatMap((level) => (level && count(level) > 0 ? [level] : []));
+  const isWorthAView = {
+    socket: count("socket") > 1,
+    kind: count("kind") > 1,
+    cpu: count("cpu") > 0,
+    channel: count("channel") > 0,
+    unit: otherUnits.size > 1,
+    thread: count("thread") > 0,
+    cgroup: count("cgroup") > 0,
+  };
+  const present = Object.entries(isWorthAView).flatMap(([level, worth]) =>
+    worth ? (level as Level) : [],
+  );
   return [...new Set([...present, ...(per ? [per] : [])])];
 }
 

@@ -37,21 +37,17 @@ export interface CommandGrammar {
   readonly operands: readonly string[] | "command" | "files";
 }
 
+function kindOfValue(name: FlagName, { value }: Flag): FlagGrammar["takes"] {
+  if (value === undefined) return undefined;
+  if (valueLists.has(name)) return "names";
+  if (value === "FILE") return "files";
+  return value === "DIR" ? "folders" : "anything";
+}
+
 function flagGrammar(name: FlagName): FlagGrammar {
   const flag: Flag = flags[name];
   const spellings = [...(flag.short ? [`-${flag.short}`] : []), `--${name}`];
-  if (!flag.value) return { ...flag, name, spellings };
-  const paths = /^(FILE|OUT)/.test(flag.value)
-    ? "files"
-    : flag.value === "DIR"
-      ? "folders"
-      : undefined;
-  return {
-    ...flag,
-    name,
-    spellings,
-    takes: valueLists.has(name) ? "names" : (paths ?? "anything"),
-  };
+  return { ...flag, name, spellings, takes: kindOfValue(name, flag) };
 }
 
 /** A usage line has keywords in lower case, as in `bash|zsh`, and what may be left out in brackets. */

@@ -13,8 +13,10 @@ type Environment = Readonly<Record<string, string | undefined>>;
 interface Launcher {
   readonly rank: string;
   readonly ranks: string;
-  /** The first of these that is set names the launch. */
+  /** One of these is set in its launches. The first that is names the launch. */
   readonly launch: readonly string[];
+  /** That value is no name. But one process starts all of a launch's ranks on a node. */
+  readonly nameless?: boolean;
   localRanks(environment: Environment): number | undefined;
 }
 
@@ -34,6 +36,7 @@ const launchers: readonly Launcher[] = [
     rank: "PMI_RANK",
     ranks: "PMI_SIZE",
     launch: ["MPI_LOCALNRANKS"],
+    nameless: true,
     localRanks: (environment) => whole(environment.MPI_LOCALNRANKS),
   },
   {
@@ -52,13 +55,11 @@ export function jobPlace(environment: Environment = process.env): JobPlace | und
     const rank = whole(environment[launcher.rank]);
     const name = launcher.launch.map((variable) => environment[variable]).find(Boolean);
     if (rank === undefined || name === undefined) continue;
-    const isHydra = launcher.rank === "PMI_RANK";
     return {
-      id: allocation ?? (isHydra ? undefined : name),
+      id: allocation ?? (launcher.nameless ? undefined : name),
       rank,
       ranks: whole(environment[launcher.ranks]),
-      // Hydra names no launch, but one proxy starts all its ranks on a node.
-      launch: `${allocation ?? ""}.${isHydra ? process.ppid : name}`,
+      launch: `${allocation ?? ""}.${launcher.nameless ? process.ppid : name}`,
       localRanks: launcher.localRanks(environment),
     };
   }

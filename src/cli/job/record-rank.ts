@@ -89,6 +89,22 @@ function joinNode(node: Prepared, job: Job, file: NodeFile): NodeSampler | undef
   return sampler;
 }
 
+/** The rank's own job and, if the request `divides` and has a node-wide part, the plan for that. */
+async function prepareRank(
+  invocation: Invocation,
+  divides: boolean,
+): Promise<{ job: Job; node: Prepared | undefined }> {
+  let node: Prepared | undefined;
+  const planner: typeof prepare = async (options, target) => {
+    if (!divides) return prepare(options, target);
+    const division = await divide(options);
+    node = division.node;
+    return division.rank;
+  };
+  const job = await prepareJob(invocation, invocation.flags.interval ?? "1s", true, planner);
+  return { job, node };
+}
+
 /** `record` as one rank of a job, or outside one with a pattern after `-o`. */
 export async function recordRank(invocation: Invocation, place?: JobPlace): Promise<number> {
   const { flags } = invocation;
@@ -96,18 +112,7 @@ export async function recordRank(invocation: Invocation, place?: JobPlace): Prom
   const pattern = flags.output ?? defaultPattern(place);
   const path = pattern === undefined ? undefined : expandPattern(pattern, hostname(), place);
   const divides = isDivisible(invocation, place) && !(path && isSpecialFile(path));
-  let node: Prepared | undefined;
-  const job = await prepareJob(
-    invocation,
-    flags.interval ?? "1s",
-    true,
-    async (options, target) => {
-      if (!divides) return prepare(options, target);
-      const division = await divide(options);
-      node = division.node;
-      return division.rank;
-    },
-  );
+  const { job, node } = await prepareRank(invocation, divides);
 
   let sampler: NodeSampler | undefined;
   let status = 1;
@@ -122,8 +127,9 @@ export async function recordRank(invocation: Invocation, place?: JobPlace): Prom
         node ? pointingToNode(session.header, node.plan) : session.header,
         place,
       );
-      sampler =
-        node && place && joinNode(node, job, { path: nodeFileBeside(file.path), overwrite, place });
+      if (node && place) {
+        sampler = joinNode(node, job, { path: nodeFileBeside(file.path), overwrite, place });
+      }
       await recordSession(session, file, undefined, header);
       if (speaks && (flags.output === undefined || stderr.terminal)) {
         warn(`Wrote ${file.path}. Read it, or its whole folder, with \`pmukit report\`.`);

@@ -9,6 +9,11 @@ import { type ChosenFormat, writeExport } from "../export-format.js";
 import { levelOption } from "../options.js";
 import { incomplete, nothingInWindow, openInputs, tellProblems } from "./input-files.js";
 
+async function hasInterval(cluster: Cluster): Promise<boolean> {
+  for await (const _ of clusterIntervals(cluster, undefined, [])) return true;
+  return false;
+}
+
 /** Finds what is wrong with the request before the output is made, or an old one replaced. */
 async function check(cluster: Cluster, per: Level | undefined, strict: boolean): Promise<void> {
   const ranked = cluster.members.filter(({ where }) => where.rank !== undefined);
@@ -20,13 +25,13 @@ async function check(cluster: Cluster, per: Level | undefined, strict: boolean):
   }
   if (strict) {
     const { values, complete, cluster: facts } = await clusterTotals(cluster);
-    if (!complete) tellProblems(facts.problems);
-    if (!complete) throw incomplete();
+    if (!complete) {
+      tellProblems(facts.problems);
+      throw incomplete();
+    }
     requireValues(values, true);
   }
-  if (!cluster.window) return;
-  for await (const _ of clusterIntervals(cluster, undefined, [])) return;
-  throw nothingInWindow();
+  if (cluster.window && !(await hasInterval(cluster))) throw nothingInWindow();
 }
 
 /** `export` over a folder, or over several files. */
