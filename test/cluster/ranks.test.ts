@@ -123,7 +123,6 @@ it("has nobody take over the node once --duration has passed", async () => {
   const { folder, start } = launch("-m", "power", "--duration", "200ms");
   const first = await start(0);
   const second = await start(1);
-  await sleep(200);
   first.end();
   await first.ended;
   // A rank that stands by looks for the node's sampler once a second.

@@ -2,9 +2,11 @@ import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { compare, type Measured, type Side } from "../../src/analysis/comparison.js";
 import { findBreaches, parseLimits } from "../../src/analysis/limits.js";
+import { totals } from "../../src/analysis/read-run.js";
 import { record } from "../../src/api/index.js";
 import { readSavedTotals } from "../../src/cli/saved-totals.js";
 import { breachInWords, comparisonTable } from "../../src/output/comparison-text.js";
+import { openRecordingFile } from "../../src/recording/open-file.js";
 import { pmukit } from "../support/cli.js";
 import { describeWith } from "../support/needs.js";
 import { fileOf, steadyRun } from "../support/runs.js";
@@ -148,9 +150,13 @@ describeWith([ownCounting], "on real page faults", () => {
     }
     const base = await measure("base", 4000);
     const gate = (other: string) => pmukit(["diff", base, other, "--fail-above", "page-faults=2%"]);
-    for (let turn = 0; turn < 20; turn++) {
-      expect(gate(await measure(`same-${turn}`, 4000))).toMatchObject({ status: 0, stderr: "" });
+    const sideOf = async (path: string) => side({}, await totals(await openRecordingFile(path)));
+    const baseSide = await sideOf(base);
+    for (let turn = 1; turn < 20; turn++) {
+      const same = await sideOf(await measure(`same-${turn}`, 4000));
+      expect(failures(baseSide, same, "page-faults=2%")).toEqual([]);
     }
+    expect(gate(await measure("same", 4000))).toMatchObject({ status: 0, stderr: "" });
     const { status, stderr } = gate(await measure("more", 4200));
     expect([status, stderr]).toEqual([1, expect.stringMatching(/page-faults rose by [45]\.\d+%/)]);
   });
