@@ -4,6 +4,7 @@ import { counterCount } from "./event-mix.js";
 import { markdownTable, type Row } from "./row.js";
 import { cluster } from "./sections/cluster.js";
 import { emulate } from "./sections/emulate.js";
+import { long } from "./sections/long.js";
 import { marks } from "./sections/marks.js";
 import { memory } from "./sections/memory.js";
 import { page } from "./sections/page.js";
@@ -38,6 +39,7 @@ const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
   ],
   ["marks", marks],
   ["report", report],
+  ["long", long],
   ["emulate", emulate],
   ["page", page],
   ["cluster", cluster],
