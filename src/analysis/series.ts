@@ -51,9 +51,11 @@ export class Series {
   readonly range: number;
   readonly maxPerNs: number;
 
-  private low = 0;
+  // `restart` makes these 0. Were they born so, the engine would take them for small integers, and
+  // rebuild every series once one grew.
+  private low = Number.NaN;
+  private extra = Number.NaN;
   private high = 0;
-  private extra = 0;
   private levels = 0;
   /** Time enabled, but not running. */
   private unseenNs = 0;
@@ -80,6 +82,7 @@ export class Series {
     this.highMask = (2 ** Math.max(width - 32, 0) - 1) | 0;
     this.range = width < 64 ? 2 ** width : Infinity;
     this.maxPerNs = maxRate / 1e9;
+    this.restart();
   }
 
   /** Whether its next ordinary step needs nothing but adding. */

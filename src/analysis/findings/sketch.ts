@@ -23,36 +23,38 @@ export class Sketch implements Onlooker {
   private originNs = 0;
   private seen = 0;
   private layoutChanged = false;
-  /** The latest frame, unless it was kept. Its words are `spare`. */
+  /** The latest frame, unless it was kept. */
   private latest: Frame | undefined;
-  private spare = new BigUint64Array();
+  /** The words of frames that were let go. Left to the collector, they would pile up in a long run. */
+  private readonly spares: BigUint64Array[] = [];
 
   begin(originNs: number): void {
     this.originNs = originNs;
   }
 
   add(frame: Frame): void {
-    const { words, layout } = frame;
+    const { words, layout, sample, tick, timeNs } = frame;
     this.layoutChanged ||= layout !== (this.frames[0]?.layout ?? layout);
-    if (
-      this.frames.length > Math.max(fewestFrames, Math.min(mostFrames, mostWords / words.length))
-    ) {
-      this.frames = this.frames.filter((_, index) => index % 2 === 0);
-      this.stride *= 2;
-    }
-    if (this.seen++ % this.stride === 0) {
-      this.frames.push({ ...frame, words: words.slice() });
-      this.latest = undefined;
-      return;
-    }
-    if (this.spare.length !== words.length) this.spare = new BigUint64Array(words.length);
-    this.spare.set(words);
-    const { sample, tick, timeNs } = frame;
-    this.latest = { layout, sample, tick, timeNs, words: this.spare };
+    const room = Math.max(fewestFrames, Math.min(mostFrames, mostWords / words.length));
+    if (this.frames.length > room) this.thin();
+    const spare = this.latest?.words ?? this.spares.pop();
+    const copy = spare?.length === words.length ? spare : new BigUint64Array(words.length);
+    copy.set(words);
+    this.latest = { layout, sample, tick, timeNs, words: copy };
+    if (this.seen++ % this.stride !== 0) return;
+    this.frames.push(this.latest);
+    this.latest = undefined;
+  }
+
+  private thin(): void {
+    for (const { words } of this.frames.filter((_, at) => at % 2 === 1)) this.spares.push(words);
+    this.frames = this.frames.filter((_, at) => at % 2 === 0);
+    this.stride *= 2;
   }
 
   end(total: Sums): void {
     if (this.latest) this.frames.push(this.latest);
+    this.spares.length = 0;
     this.total = total;
   }
 
