@@ -23,11 +23,20 @@ export function isFolder(path: string): boolean {
   }
 }
 
-/** Opens a recording or another tool's file, whichever its content shows it to be. */
-export async function openRun(path: string, options: ImportOptions = {}): Promise<Run> {
+/**
+ * Opens a recording or another tool's file, whichever its content shows it to be. `reread` says that
+ * it will be gone over several times, which makes it worth some memory not to parse text again.
+ */
+export async function openRun(
+  path: string,
+  options: ImportOptions & { readonly reread?: boolean } = {},
+): Promise<Run> {
   if (!(await isRecordingFile(path))) {
     const { openImport } = await import("../importers/open-import.js");
-    return withMetrics(await openImport(path, options));
+    const run = await withMetrics(await openImport(path, options));
+    return options.reread
+      ? (await import("../importers/remembered-run.js")).rememberedRun(run)
+      : run;
   }
   const needless = (["cpu", "topology", "job"] as const).find(
     (name) => options[name] !== undefined,

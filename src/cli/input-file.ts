@@ -54,7 +54,7 @@ export async function openInput(name: string, { flags, operands }: Invocation): 
     throw badInput(`${name} needs a recording.`, "Name a file made by `pmukit record`.");
   }
   const window = parseWindow(flags, "--");
-  const whole = await openRun(path, flags);
+  const whole = await openRun(path, { ...flags, reread: name === "report" });
   refuseSelfOverwrite(path, outputPath(flags));
   if (flags.html && flags.html !== "-") refuseSelfOverwrite(path, flags.html);
   // Rows that are on their way to the same terminal would be mixed up with it.

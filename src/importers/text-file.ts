@@ -1,3 +1,4 @@
+import { isAscii } from "node:buffer";
 import { open, stat } from "node:fs/promises";
 import { stripVTControlCharacters } from "node:util";
 import { fileError, systemCode } from "../errors/file-error.js";
@@ -52,7 +53,8 @@ export class TextFile {
     let [rest, number] = ["", 0];
     try {
       for await (const piece of this.text()) {
-        const parts = (rest + piece).split(lineEnd);
+        const all = rest + piece;
+        const parts = all.split(all.includes("\r") ? lineEnd : "\n");
         rest = parts.pop() as string;
         const lines: Line[] = [];
         for (const part of parts) {
@@ -78,10 +80,14 @@ export class TextFile {
 
   private async *text(): AsyncIterable<string> {
     let decoder: InstanceType<typeof TextDecoder> | undefined;
+    // A decoder is slow, and is not needed until a byte comes that is not ASCII.
+    let ascii = true;
     for await (const bytes of this.content()) {
       const mark = bytes.toString("hex", 0, 2);
-      decoder ??= new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8");
-      yield decoder.decode(bytes, { stream: true });
+      const encoding = { fffe: "utf-16le", feff: "utf-16be" }[mark] ?? "utf-8";
+      decoder ??= new TextDecoder(encoding);
+      ascii &&= isAscii(bytes);
+      yield ascii ? bytes.toString("latin1") : decoder.decode(bytes, { stream: true });
     }
   }
 

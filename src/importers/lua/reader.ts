@@ -73,10 +73,11 @@ class LuaReader implements Reader {
     const column = this.previous?.next;
     if (!column || open || column.series.sample === this.sheet.sample) return false;
     const { prefix, series } = column;
-    const [middle, end] = [prefix.length, prefix.length + this.suffix.length];
+    const end = prefix.length + this.suffix.length;
     // Comparing slices is faster than `startsWith` on pieces of a larger string.
-    if (text.slice(0, middle) !== prefix || text.slice(middle, end) !== this.suffix) return false;
-    const value = parseInteger(text.slice(end));
+    if (text.slice(0, prefix.length) !== prefix) return false;
+    if (text.slice(prefix.length, end) !== this.suffix) return false;
+    const value = parseInteger(text, end);
     if (value === undefined || value < 0n) return false;
     this.sheet.put(series, value);
     this.previous = column;

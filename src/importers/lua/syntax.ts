@@ -31,7 +31,21 @@ export function parseAssignment(text: string): Assignment | undefined {
   return { left, name, indexes, label: label && unescaped(label), value };
 }
 
-export function parseInteger(text: string): bigint | undefined {
+/** Up to 15 decimal digits, which a double holds exactly. NaN for anything else. */
+function shortDecimal(line: string, from: number): number {
+  let value = from < line.length && line.length - from <= 15 ? 0 : Number.NaN;
+  for (let at = from; at < line.length && value >= 0; at++) {
+    const digit = line.charCodeAt(at) - 0x30;
+    value = digit >= 0 && digit <= 9 ? value * 10 + digit : Number.NaN;
+  }
+  return value;
+}
+
+/** The whole number that takes up a line from `from` to its end. */
+export function parseInteger(line: string, from = 0): bigint | undefined {
+  const short = shortDecimal(line, from);
+  if (short >= 0) return BigInt(short);
+  const text = line.slice(from);
   if (!/^(?:-?\d{1,20}|0x[\da-f]{1,16})$/i.test(text)) return undefined;
   const value = BigInt(text);
   return text.length < 20 || BigInt.asUintN(64, value) === value ? value : undefined;

@@ -6,7 +6,8 @@ import type { DraftCounter, Series } from "../sheet.js";
  * that shows is a step that no counter could have made.
  */
 export class Takeovers {
-  private readonly last = new Map<Series, bigint>();
+  /** The last reading of each core counter, by `Series.id`. They have 48 bits, so doubles hold them. */
+  private readonly last: number[] = [];
   private lastNs = 0;
 
   check(filled: readonly Series[], timeNs: number): void {
@@ -14,9 +15,11 @@ export class Takeovers {
     const cores = filled.filter(({ counter }) => counter.pmu === "cpu");
     const jumps = new Map<DraftCounter, number>();
     for (const series of cores) {
-      const { counter, value } = series;
-      const step = Number(BigInt.asUintN(48, value - (this.last.get(series) ?? value)));
-      this.last.set(series, value);
+      const { counter, id } = series;
+      const value = Number(BigInt.asUintN(48, series.value));
+      const rise = value - (this.last[id] ?? value);
+      const step = rise < 0 ? rise + 2 ** 48 : rise;
+      this.last[id] = value;
       if (step > (counter.maxRate ?? Infinity) * seconds) {
         jumps.set(counter, (jumps.get(counter) ?? 0) + 1);
       }
