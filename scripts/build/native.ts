@@ -18,9 +18,10 @@ const threadLibrary = ["-Wl,--no-as-needed", "-l:libpthread.so.0"];
 
 const withoutLibc = ["-static", "-nostdlib", "-ffreestanding", "-fno-stack-protector"];
 
-const inputs = readdirSync("native", { recursive: true, encoding: "utf8" }).map(
-  (name) => `native/${name}`,
-);
+const filesIn = (folder: string): string[] =>
+  readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => `${folder}/${name}`);
+
+const inputs = [...filesIn("native"), ...filesIn("kernels")];
 
 function modifiedMs(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -36,22 +37,28 @@ function buildFor(arch: string, compiler: string): void {
   const folder = `prebuilds/linux-${arch}`;
   mkdirSync(folder, { recursive: true });
   const launcher = "native/launcher.c";
-  const sources = inputs.filter((path) => path.endsWith(".c") && path !== launcher);
+  const sources = filesIn("native").filter((path) => path.endsWith(".c") && path !== launcher);
   const glibc = /-gnu/.test(execFileSync(compiler, ["-dumpmachine"], { encoding: "utf8" }));
   compile(compiler, `${folder}/pmukit.node`, [
     ...addonFlags,
     ...sources,
     ...(glibc ? threadLibrary : ["-pthread"]),
   ]);
-  const launcherFlags = arch in crossCompilers ? withoutLibc : [];
-  compile(compiler, `${folder}/pmukit-launcher`, [...launcherFlags, launcher]);
+  const hasAssembly = arch in crossCompilers;
+  compile(compiler, `${folder}/pmukit-launcher`, [...(hasAssembly ? withoutLibc : []), launcher]);
+  if (!hasAssembly) return;
+  const kernels = ["-fno-pie", "-no-pie", "kernels/main.c", `kernels/${arch}.S`];
+  compile(compiler, `${folder}/pmukit-kernels`, [...withoutLibc, ...kernels]);
 }
 
 function exists(compiler: string): boolean {
   return spawnSync(compiler, ["--version"]).status === 0;
 }
 
-/** Builds the addon and the launcher for this machine and, if asked, for the other architecture. */
+/**
+ * Builds the addon, the launcher and the program that `doctor --validate` counts: for this machine
+ * and, if asked, for the other architecture.
+ */
 export function buildNative(allArchitectures: boolean): void {
   if (process.platform !== "linux") {
     console.warn("Not on Linux: this build can read recordings, but cannot measure.");
