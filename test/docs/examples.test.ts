@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { describeWith } from "../support/needs.js";
 import { ownCounting } from "../support/workload.js";
-import { isProgram, isShell, pages, parsePage, readSession } from "./manual.js";
+import { isProgram, isShell, isSource, pages, parsePage, readSession } from "./manual.js";
 import { runPage } from "./run-page.js";
 import { notRun } from "./stand-ins.js";
 
@@ -19,7 +19,7 @@ describeWith([ownCounting], "the programs", () => {
 });
 
 it("every other block is labelled as data", () => {
-  const others = blocks.filter((block) => !isShell(block) && !isProgram(block));
+  const others = blocks.filter((block) => !isShell(block) && !isProgram(block) && !isSource(block));
   expect(others.filter(({ language }) => !/^(text|json|csv|sql|yaml)$/.test(language))).toEqual([]);
 });
 

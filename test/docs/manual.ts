@@ -43,7 +43,10 @@ export const pages = [".", "docs"].flatMap((folder) =>
 );
 
 export const isShell = ({ language }: Block) => /^(sh|bash|shell|console)$/.test(language);
-export const isProgram = ({ language }: Block) => /^(m?[jt]s|(java|type)script)$/.test(language);
+/** A file of pmukit's own source starts with its name. contributing.test.ts checks those. */
+export const isSource = ({ code }: Block) => /^\/\/ [\w-]+\.ts\n/.test(code);
+export const isProgram = (block: Block) =>
+  /^(m?[jt]s|(java|type)script)$/.test(block.language) && !isSource(block);
 
 /** One command with its continuation lines and its here-document. */
 const shellCommand = /^.*<<-?'?(\w+)'?.*\n[\s\S]*?^\1$|^(?:.*[\\|]\n)*.+$/gm;

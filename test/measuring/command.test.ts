@@ -32,6 +32,15 @@ describeWith([ownCounting], "a measured command", () => {
     expect(pmukit([...mode, "--", "sh", "-c", "exit 43"]).status).toBe(43);
   });
 
+  it("is not repeated once it has failed, and that run is still shown", () => {
+    const args = ["stat", "-r", "3", "-e", "page-faults", "--", "sh", "-c", "echo ran; exit 43"];
+    expect(pmukit(args)).toMatchObject({
+      status: 43,
+      stdout: "ran\n",
+      stderr: expect.stringMatching(/page-faults +\d/),
+    });
+  });
+
   it("keeps its exit status however quickly it ends", async () => {
     const options = {
       command: ["sh", "-c", "exit 43"],

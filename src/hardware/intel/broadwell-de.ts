@@ -2,13 +2,13 @@ import type { Processor, Units } from "../processor.js";
 import { broadwellExtras } from "../registers/core-extras.js";
 import { haswell } from "./cores.js";
 import { singleSocket } from "./formulas.js";
-import { broadwellEp } from "./haswell-ep.js";
+import { broadwellEp, cbox } from "./haswell-ep.js";
 
 // Source: Linux arch/x86/events/intel/uncore_snbep.c, which drives it as a small Broadwell-EP.
 
 function units(): Units {
   const { uncore_qpi, uncore_r3qpi, uncore_sbox, ...kept } = broadwellEp.units();
-  return kept;
+  return { ...kept, uncore_cbox: { ...cbox(), boxes: 8 } };
 }
 
 /** Xeon D-1500: one socket, and so no links. */

@@ -29,7 +29,7 @@ import {
   uboxControl,
 } from "./uncore.js";
 
-const cbox = (): UnitTable => ({
+export const cbox = (): UnitTable => ({
   counters: four,
   formats: {
     ...cboxControl(),
