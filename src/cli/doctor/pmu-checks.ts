@@ -4,6 +4,7 @@ import { listInWords } from "../../errors/list-in-words.js";
 import type { PerfAttr } from "../../host/host.js";
 import { currentCpu, otherPerfUsers } from "../../host/processes.js";
 import { formatInteger } from "../../output/numbers.js";
+import { aimedAtItsPmu } from "../../sources/perf/arm-generic-events.js";
 import { humblestEvent } from "../../sources/perf/refusal.js";
 import type { Finding } from "./finding.js";
 import { type Patient, type Trial, trial } from "./trial.js";
@@ -34,7 +35,8 @@ function hardwareTrial(
   for (let attempt = 1; ; attempt++) {
     const pmu = pmuHere(patient);
     const attr: PerfAttr = { ...humblestEvent, type: 0, config: config | (pmu << 32n) };
-    const result = trial(patient, attr, size, length);
+    const aimed = aimedAtItsPmu(patient, attr);
+    const result = aimed ? trial(patient, aimed, size, length) : "ENOENT";
     if (pmuHere(patient) === pmu || attempt === 5) return result;
   }
 }
