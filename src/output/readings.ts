@@ -2,6 +2,21 @@ import { blockOffsets, blockState, blockWord, type Frame } from "../model/frame.
 import type { Place } from "../model/place.js";
 import type { Block, Counter, Layout, RunHeader } from "../model/run.js";
 
+/** What the series of a block share in one frame. */
+interface Head {
+  readonly state: number;
+  readonly timeNs: number;
+  readonly enabled: bigint;
+  readonly running: bigint;
+}
+
+const headAt = (words: BigUint64Array, start: number): Head => ({
+  state: Number(words[start + blockWord.state]),
+  timeNs: Number(words[start + blockWord.time]),
+  enabled: words[start + blockWord.enabled] as bigint,
+  running: words[start + blockWord.running] as bigint,
+});
+
 /**
  * One series, for formats that have nothing but a number for each reading: no times, no states.
  * What those would have told is worked into `total`, and said through `onCaveat`.
@@ -15,9 +30,11 @@ export class Reading {
   treatment: "scaled" | "dropped" | undefined;
   /** Where its block starts in a frame, and its place among the block's values. */
   start = 0;
-  private last:
-    | { raw: bigint; total: bigint; time: bigint; enabled: bigint; running: bigint }
-    | undefined;
+  /** The last reading that went into the total. */
+  private lastHead: Head | undefined;
+  private lastRaw = 0n;
+  private lastTotal = 0n;
+  private wasOffline = false;
 
   constructor(
     readonly counter: Counter,
@@ -30,38 +47,38 @@ export class Reading {
     return this.block.place;
   }
 
-  take(words: BigUint64Array): void {
-    const word = (offset: number): bigint => words[this.start + offset] as bigint;
-    const state = Number(word(blockWord.state));
+  take(words: BigUint64Array, head: Head): void {
     this.raw = this.total = this.treatment = undefined;
-    if (state === blockState.offline && this.last) this.last.time = -1n;
-    if (state >= blockState.skipped) return;
-    const raw = word(blockWord.head + this.position);
-    const { gauge, bitSet, width = 64, maxRate = Infinity, partners, prescaled } = this.counter;
+    if (head.state === blockState.offline) this.wasOffline = true;
+    if (head.state >= blockState.skipped) return;
+    const raw = words[this.start + blockWord.head + this.position] as bigint;
+    const { gauge, bitSet } = this.counter;
     this.raw = this.total = gauge && !bitSet ? BigInt.asIntN(64, raw) : raw;
     if (gauge || bitSet) return;
-    const [time, enabled, running] = [
-      word(blockWord.time),
-      word(blockWord.enabled),
-      word(blockWord.running),
-    ];
-    const { last = { raw, total: raw, time, enabled, running } } = this;
-    const [on, counted] = [enabled - last.enabled, running - last.running];
-    if (on > 0n && counted === 0n && !partners) {
-      // The next step that it runs in will stand for this time too.
-      this.total = undefined;
-      return;
-    }
-    let step = BigInt.asIntN(64, BigInt.asUintN(width, raw - last.raw));
+    this.total = this.lastHead ? this.totalAfter(raw, head, this.lastHead) : raw;
+    if (this.total === undefined) return;
+    this.lastRaw = raw;
+    this.lastTotal = this.total;
+    this.lastHead = head;
+    this.wasOffline = false;
+  }
+
+  /** Undefined if it did not run. The next step that it runs in will stand for this time too. */
+  private totalAfter(raw: bigint, head: Head, last: Head): bigint | undefined {
+    const { width = 64, maxRate = Infinity, partners, prescaled } = this.counter;
+    const on = head.enabled - last.enabled;
+    const counted = head.running - last.running;
+    if (on > 0n && counted === 0n && !partners) return undefined;
+    const step = BigInt.asIntN(64, BigInt.asUintN(width, raw - this.lastRaw));
     const possible =
-      step >= 0n && Number(step) <= maxRate * (Number(time - last.time) / 1e9 + 0.001);
-    if (this.last && (!possible || state === blockState.disturbed || last.time < 0n)) {
-      [step, this.treatment] = [0n, "dropped"];
-    } else if (counted < on && !partners) {
-      [step, this.treatment] = [prescaled ? step : (step * on) / counted, "scaled"];
+      step >= 0n && Number(step) <= maxRate * ((head.timeNs - last.timeNs) / 1e9 + 0.001);
+    if (!possible || head.state === blockState.disturbed || this.wasOffline) {
+      this.treatment = "dropped";
+      return this.lastTotal;
     }
-    this.total = last.total + step;
-    this.last = { raw, total: this.total, time, enabled, running };
+    if (counted >= on || partners) return this.lastTotal + step;
+    this.treatment = "scaled";
+    return this.lastTotal + (prescaled ? step : (step * on) / counted);
   }
 }
 
@@ -93,7 +110,11 @@ export class Readings {
   }
 
   take({ words }: Frame): void {
-    for (const reading of this.all) reading.take(words);
+    let head: Head | undefined;
+    for (const reading of this.all) {
+      if (!head || reading.position === 0) head = headAt(words, reading.start);
+      reading.take(words, head);
+    }
   }
 }
 

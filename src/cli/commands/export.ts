@@ -26,8 +26,10 @@ function excerpt({ run, window, condition }: Input, flags: FlagValues): Run {
   return { header: part.header, entries };
 }
 
-function encode(exporter: Exporter, input: Input, flags: FlagValues): Pieces {
-  if (exporter.holds === "readings") return exporter.encode(excerpt(input, flags), warn);
+function encode(exporter: Exporter, input: Input, flags: FlagValues, caveats: string[]): Pieces {
+  if (exporter.holds === "readings") {
+    return exporter.encode(excerpt(input, flags), (sentence) => caveats.push(sentence));
+  }
   const { run, window, condition } = input;
   return exporter.encode(
     run.header,
@@ -76,7 +78,9 @@ export const command: Command = {
       return (await import("../many/export-many.js")).exportMany(invocation, format);
     const input = await openInput("export", invocation);
     await check(input, flags);
-    await writeExport(encode(format.exporter, input, flags), invocation);
+    const caveats: string[] = [];
+    await writeExport(encode(format.exporter, input, flags, caveats), invocation);
+    for (const sentence of caveats) warn(sentence);
     reviewInput(input);
     return 0;
   },
