@@ -61,7 +61,7 @@ export class Series {
   private unseenNs = 0;
   /** Time enabled since it last ran, which its next counts must stand for too. */
   private carriedNs = 0;
-  /** If it took turns in the last step: its counts a nanosecond of running then. */
+  /** If it took turns in the last step that was not plain: its counts a nanosecond of running then. */
   private turnRate: number | undefined;
   private disturbed: { readonly why: Absence; readonly times: Times } | undefined;
   private doubt: Shortfall | undefined;

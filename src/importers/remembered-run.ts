@@ -2,7 +2,7 @@ import type { Layout, Run, RunEntry, Window } from "../model/run.js";
 import { SampleDecoder } from "../recording/sample-decoder.js";
 import { SampleEncoder } from "../recording/sample-encoder.js";
 
-/** Enough for some 500 MB of text. */
+/** A value packs into a few bytes, so this holds some hundreds of megabytes of text. */
 const mostBytes = 32 * 2 ** 20;
 
 /** The frames of one layout, packed as in a recording. */
