@@ -27,8 +27,9 @@ it("reports part of a recording", () => {
 it("exports the same bytes in any locale, and rows that add up to the total", () => {
   const [c, german] = ["C", "de_DE.UTF-8"].map(
     (LC_ALL) =>
-      pmukit(["export", file, "--format", "csv", "--per", "cpu"], { env: { LC_ALL } }).stdout,
+      pmukit(["export", file, "--format", "csv", "--per", "socket"], { env: { LC_ALL } }).stdout,
   );
+  expect(c).toContain(",1.5,");
   expect(german).toBe(c);
   const rows = parse<any>(c!, { columns: true }).filter((row) => row.name === "instructions");
   expect(rows.reduce((sum, row) => sum + Number(row.value), 0)).toBe(200 * 10_000);

@@ -118,6 +118,7 @@ describeWith([ownCounting], "a measured command", () => {
     );
     const cpuSeconds = valueNamed(result, "task-clock").value / 1e9;
     expect(cpuSeconds).toBeGreaterThan(0.15);
+    expect(result.seconds).toBeLessThan(600);
     expect(valueNamed(result, "cpus-used").value).toBeCloseTo(cpuSeconds / result.seconds, 2);
   });
 
