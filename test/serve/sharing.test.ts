@@ -81,9 +81,9 @@ it("has no IPC when cycles count and instructions may not, and logs that once", 
 
 it("keeps one counter spare unless it is told otherwise", async () => {
   const served = await startServe("--simulate", "zen4", "-C", "0", "-e", nineEvents.join());
-  const missing = async () => select(await served.page(), "pmukit_missing");
-  await until(async () => (await missing()).length > 0);
-  expect(await missing()).toHaveLength(9 - 5);
+  const counted = async () => select(await served.page(), "pmukit_event_total");
+  await until(async () => (await counted()).length > 0);
+  expect(await counted()).toHaveLength(5);
 });
 
 it("blames contention for an event that opens but never gets a counter", async () => {
