@@ -287,3 +287,16 @@ it("writes a data set that answers the manual's queries in DuckDB", async () => 
   expect(write("--overwrite").status).toBe(2);
   expect(existsSync(join(cwd, "data/host=a/data.parquet"))).toBe(true);
 });
+
+it.each([undefined, "host", "socket"] as const)(
+  "counts an event once though it was asked for in two groups, per %s",
+  async (per) => {
+    const header = headerOf(["cycles", "instructions", "cycles"], { hostname: "a" });
+    const folder = scratch({ "a.pmk": await steady(header, 10, (n) => [n * 7, n, n * 7]) });
+    const { values } = await totalsOf(folder, {}, per);
+    expect(values.map(({ name, value }) => [name, value])).toEqual([
+      ["cycles", 70],
+      ["instructions", 10],
+    ]);
+  },
+);

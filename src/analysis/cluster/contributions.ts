@@ -1,5 +1,6 @@
+import { groupBy } from "../../model/multimap.js";
 import type { Level } from "../../model/place.js";
-import type { RunMetric } from "../../model/run.js";
+import type { RunEvent, RunHeader, RunMetric } from "../../model/run.js";
 import { Buckets } from "../buckets.js";
 import { totalSums } from "../read-run.js";
 import { RegionTally } from "../region-tally.js";
@@ -36,10 +37,17 @@ function ratioOf(metric: RunMetric, sums: Sums, buckets: Buckets): Contribution[
   return { formula: metric.formula, inputs };
 }
 
+/** An event that was asked for in several groups is listed for each, but must be added only once. */
+function withoutCopies(header: RunHeader): RunHeader {
+  const copies = groupBy(header.events, ({ name }) => name);
+  return { ...header, events: [...copies.values()].map(([first]) => first as RunEvent) };
+}
+
 /** Reads a file through. Undefined if it has no interval in the window. */
 export async function fileTotals(visit: Visit, per?: Level): Promise<FileTotals | undefined> {
-  const { member, run, window, condition } = visit;
-  const { header } = run;
+  const { member, window, condition } = visit;
+  const header = withoutCopies(visit.run.header);
+  const run = { ...visit.run, header };
   const regions = per === "region" ? new RegionTally(header) : undefined;
   let originNs = 0;
   let firstNs: number | undefined;
