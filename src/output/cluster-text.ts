@@ -1,8 +1,10 @@
 import type { ClusterFacts, ClusterTotals } from "../analysis/cluster/cluster-totals.js";
 import type { PeerSpread } from "../analysis/cluster/spread.js";
+import type { Finding } from "../analysis/findings/finding.js";
 import type { Row } from "../analysis/summary.js";
 import type { Place } from "../model/place.js";
 import type { RunHeader } from "../model/run.js";
+import { doubtInWords } from "./finding-groups.js";
 import { formatCount } from "./numbers.js";
 import { paragraph, section } from "./paragraph.js";
 import { type Column, renderTable, type TableRow } from "./table.js";
@@ -55,6 +57,13 @@ function spreadRow(spread: PeerSpread): TableRow {
   ];
 }
 
+function findingText(finding: Finding, options: RenderOptions): string {
+  const doubt = doubtInWords(finding);
+  const title =
+    paint(finding.title, "cyan", options) + paint(doubt && `  ${doubt}`, "dim", options);
+  return `  ${title}\n${paragraph(finding.text, 4, undefined, options)}`;
+}
+
 /** What follows the totals of many files in a terminal: their spread, and who stands out. */
 export async function clusterText(
   { cluster, findings = [] }: ClusterTotals,
@@ -66,10 +75,7 @@ export async function clusterText(
     if (rows.length > 0)
       text += section(`Spread by ${level}`, await renderTable(columns, rows, options), options);
   }
-  const found = findings.map(
-    ({ title, text }) =>
-      `  ${paint(title, "cyan", options)}\n${paragraph(text, 4, undefined, options)}`,
-  );
+  const found = findings.map((finding) => findingText(finding, options));
   const advice = paragraph(findings[0]?.advice ?? "", 2, "dim", options);
   return text + section("Findings", found.join("") + advice, options);
 }

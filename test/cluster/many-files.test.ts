@@ -2,15 +2,21 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { expect, it } from "vitest";
+import { clusterIntervals } from "../../src/analysis/cluster/cluster-intervals.js";
 import { clusterTotals } from "../../src/analysis/cluster/cluster-totals.js";
+import type { Interval } from "../../src/analysis/summary.js";
 import { openCluster } from "../../src/api/open-cluster.js";
+import { blockState } from "../../src/model/frame.js";
 import type { Level } from "../../src/model/place.js";
 import type { RunHeader } from "../../src/model/run.js";
+import { clusterText } from "../../src/output/cluster-text.js";
 import { clusterCharts } from "../../src/output/page/cluster-charts.js";
+import { clusterPage } from "../../src/output/page/cluster-page.js";
 import { pmukit, valueNamed } from "../support/cli.js";
 import { repository } from "../support/needs.js";
 import {
   bytesOf,
+  collect,
   framesOf,
   headerOf,
   layoutOf,
@@ -300,3 +306,55 @@ it.each([undefined, "host", "socket"] as const)(
     ]);
   },
 );
+
+it("does not draw the sum of all hosts as exact where one of them was not read", async () => {
+  const host = (hostname: string, unread?: number) => {
+    const rate = { name: "rate", unit: "B/s", formula: "b / duration_time", inputs: { b: [0] } };
+    const samples = Array.from(
+      { length: 21 },
+      (_, n): Sample => [n * second, n === unread ? { state: blockState.skipped } : n * 5],
+    );
+    const header = headerOf(["bytes"], { hostname, metrics: [rate] });
+    return bytesOf(runOf(header, framesOf(layoutOf([{}]), samples)));
+  };
+  const folder = scratch({ "a.pmk": await host("a"), "b.pmk": await host("b", 3) });
+  const cluster = await openCluster([folder], {});
+  const { charts, heatMaps } = await clusterCharts(cluster, await clusterTotals(cluster));
+  expect(charts[0]?.tracks[0]?.mean.slice(0, 5)).toEqual([10, 10, 5, 10, 10]);
+  expect(charts[0]?.tracks[0]?.marks.slice(0, 5)).toBe("xxpxx");
+  expect(heatMaps[0]?.rows[1]?.marks?.slice(0, 5)).toBe("xxmxx");
+});
+
+it("says so when a rank stands out by estimates", async () => {
+  const job2 = { id: "7", rank: 2, ranks: 4 };
+  const header = headerOf(["instructions"], { hostname: "b", target: "the command", job: job2 });
+  const samples: Sample[] = [
+    [0, 0],
+    [10 * second, { values: [1e7], running: 5 * second }],
+  ];
+  const shared = await bytesOf(runOf(header, framesOf(layoutOf([{ clock: "task" }]), samples)));
+  const cluster = await openCluster([await job({ "b-2.pmk": shared })], {});
+  const totals = await clusterTotals(cluster);
+  expect(await clusterText(totals, { colour: false })).toContain("on b stands out  estimated\n");
+  expect(await clusterPage(cluster, totals)).toContain("<footer>estimated</footer>");
+});
+
+it("times a region's intervals like any others, in a file that starts late", async () => {
+  const frames = framesOf(layoutOf([{}]), [
+    [100 * second, 0],
+    [101 * second, 5],
+  ]);
+  const bytes = await bytesOf({
+    header: headerOf(["cycles"]),
+    async *entries() {
+      yield { type: "frame", frame: frames[0]! };
+      yield { type: "mark", line: "begin solve" };
+      yield { type: "frame", frame: frames[1]! };
+    },
+  });
+  const cluster = await openCluster([scratch({ "a.pmk": bytes })], {});
+  const [{ time, originNs = 0 }] = (await collect(clusterIntervals(cluster, "region", []))) as [
+    Interval,
+  ];
+  expect(cluster.header.startedAtMs + originNs / 1e6 + time * 1e3).toBe(epoch + 101_000);
+});

@@ -40,7 +40,8 @@ export async function* clusterIntervals(
     const { where, offset } = visit.member;
     for await (const interval of fileIntervals(visit, per)) {
       const values = interval.values.map((row) => ({ ...row, where: { ...where, ...row.where } }));
-      yield { ...interval, time: offset + interval.time, values };
+      // The offset is that of the file's first sample, so it holds the file's own origin already.
+      yield { ...interval, time: offset + interval.time, originNs: 0, values };
     }
   }
 }

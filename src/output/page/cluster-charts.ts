@@ -31,30 +31,35 @@ interface Axis {
 class Band {
   /** The rate times the share of the column that it lasted. */
   readonly sums: Float64Array;
-  /** One more than the worst mark's place in `ranked`; 0 where nothing was counted. */
+  /** The worst mark's place in `ranked`. */
   readonly #worst: Uint8Array;
+  /** 1 where some file had a value. */
+  readonly #counted: Uint8Array;
 
   constructor(private readonly axis: Axis) {
     this.sums = new Float64Array(axis.length);
     this.#worst = new Uint8Array(axis.length);
+    this.#counted = new Uint8Array(axis.length);
   }
 
   add({ value, status }: Row, from: number, to: number): void {
-    if (value === null) return;
-    const [start, end] = [from, to].map((time) => (time - this.axis.from) / this.axis.step) as [
-      number,
-      number,
-    ];
-    const rank = ranked.indexOf(marks[status]) + 1;
+    const columnOf = (time: number): number => (time - this.axis.from) / this.axis.step;
+    const [start, end] = [columnOf(from), columnOf(to)];
+    // A value that is missing leaves the sum of the others partial.
+    const rank = ranked.indexOf(value === null ? marks.partial : marks[status]);
     for (let at = Math.max(0, Math.floor(start)); at < Math.min(end, this.axis.length); at++) {
-      this.sums[at] =
-        (this.sums[at] as number) + value * (Math.min(end, at + 1) - Math.max(start, at));
       this.#worst[at] = Math.max(this.#worst[at] as number, rank);
+      if (value === null) continue;
+      const share = Math.min(end, at + 1) - Math.max(start, at);
+      this.sums[at] = (this.sums[at] as number) + value * share;
+      this.#counted[at] = 1;
     }
   }
 
   marks(): string {
-    return Array.from(this.#worst, (rank) => ranked[rank - 1] ?? marks.missing).join("");
+    return Array.from(this.#worst, (rank, at) =>
+      this.#counted[at] ? ranked[rank] : marks.missing,
+    ).join("");
   }
 }
 

@@ -10,6 +10,7 @@ import {
   spreadNumber,
   spreadUnit,
 } from "../cluster-text.js";
+import { doubtInWords } from "../finding-groups.js";
 import { formatCount, formatSeconds } from "../numbers.js";
 import { subjectInWords } from "../wording.js";
 import type { ChartData } from "./chart-data.js";
@@ -22,10 +23,15 @@ import { valuesSection } from "./values-section.js";
 
 const mostProblems = 20;
 
+function card(finding: Finding): Markup {
+  const { kind, title, text } = finding;
+  const doubt = doubtInWords(finding);
+  return html`<article class="finding tone-${toneOf(kind)}" data-kind="${kind}">
+    <header><h3>${title}</h3></header><p class="text">${text}</p>
+    ${doubt && html`<footer>${doubt}</footer>`}</article>`;
+}
+
 function outliersSection(findings: readonly Finding[]): Section[] {
-  const card = ({ kind, title, text }: Finding): Markup =>
-    html`<article class="finding tone-${toneOf(kind)}" data-kind="${kind}">
-      <header><h3>${title}</h3></header><p class="text">${text}</p></article>`;
   const body = html`<div class="cards">${findings.map(card)}</div><p class="note">${findings[0]?.advice}</p>`;
   return findings.length > 0 ? [{ id: "findings", title: "Outliers", body }] : [];
 }
