@@ -90,10 +90,24 @@ function changeOf(a: Measured | undefined, b: Measured | undefined): Change {
   return { name, where, a, b, change: relative(after - before), noise };
 }
 
-function byLabel({ values, seconds, spread }: Side): Map<string, Measured> {
-  const time = { name: "seconds", where: {}, value: seconds, unit: "s", status: "exact" } as const;
+/** Judged by amounts, since from 0 both the change and its noise are infinite. */
+export function isWithinNoise({ a, b, change }: Change): boolean {
+  const margin = marginOf(a?.spread, b?.spread);
+  if (!change || margin === null) return false;
+  return Math.abs((b?.value as number) - (a?.value as number)) <= margin;
+}
+
+/** No run takes no time: 0 is what perf's totals come to where they do not tell how long it took. */
+function timeTaken({ seconds, spread }: Side): Measured {
+  const label = { name: "seconds", where: {}, unit: "s" };
+  if (seconds > 0) return { ...label, value: seconds, status: "exact", spread };
+  const detail = "the length of the run is not known";
+  return { ...label, value: null, status: "missing", reason: "not-counted", detail };
+}
+
+function byLabel(side: Side): Map<string, Measured> {
   return new Map(
-    [{ ...time, spread }, ...values].map((row) => [
+    [timeTaken(side), ...side.values].map((row) => [
       JSON.stringify([row.name.toLowerCase(), Object.entries(row.where).sort()]),
       row,
     ]),

@@ -1,4 +1,10 @@
-import type { Change, Comparison, Measured, Side } from "../analysis/comparison.js";
+import {
+  type Change,
+  type Comparison,
+  isWithinNoise,
+  type Measured,
+  type Side,
+} from "../analysis/comparison.js";
 import type { Breach } from "../analysis/limits.js";
 import { listInWords } from "../errors/list-in-words.js";
 import {
@@ -33,15 +39,13 @@ function percent(share: number): string {
 const signed = (change: number): string =>
   change === 0 ? "0%" : `${change > 0 ? "+" : "-"}${percent(change)}`;
 
-const isNoise = ({ change, noise }: Change): boolean =>
-  change !== null && noise !== null && change !== 0 && Math.abs(change) <= noise;
-
 function tableRow(one: Change, failed: boolean): TableRow {
   const { name, where, a, b, change, noise, obstacle } = one;
   const share = (a?.share ?? b?.share) === true;
   const statuses = [...new Set([a?.status, b?.status])].filter((status) => status !== "exact");
-  const remarks = obstacle ? [obstacle] : [...(isNoise(one) ? ["within noise"] : []), ...statuses];
-  const style = failed ? "red" : isNoise(one) || change === 0 ? "dim" : "bold";
+  const isNoise = isWithinNoise(one);
+  const remarks = obstacle ? [obstacle] : [...(isNoise ? ["within noise"] : []), ...statuses];
+  const style = failed ? "red" : isNoise || change === 0 ? "dim" : "bold";
   return [
     name,
     placeInWords(where),

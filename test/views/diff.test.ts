@@ -44,6 +44,13 @@ describe("noise", () => {
     ).toBeCloseTo(t, 2);
   });
 
+  it("covers a rise from zero only if that is within the margin", async () => {
+    const fromZero = (value: number) =>
+      comparisonTable(compare(repeated(0, 5, 0), repeated(value, 5, 3)), [], { colour: false });
+    expect(await fromZero(1)).toContain("within noise");
+    expect(await fromZero(1000)).not.toContain("within noise");
+  });
+
   it("comes from the one side that has repeats, and is unknown without any", () => {
     expect(noise(repeated(100, 4, 2), side({}))).toBeCloseTo(
       (3.182 * 2 * Math.sqrt(1.25)) / 100,
@@ -54,6 +61,13 @@ describe("noise", () => {
 });
 
 describe("a limit", () => {
+  it("on the time is not kept by runs whose length is not known", () => {
+    const untimed = side({}, { seconds: 0 });
+    expect(failures(side({}), untimed, "seconds=1%")).toEqual([
+      "Cannot check seconds: it is missing in B: the length of the run is not known.",
+    ]);
+  });
+
   it("is passed only beyond its percentage, in its direction", () => {
     expect(failures(side({}), side({ value: 102 }))).toEqual([]);
     expect(failures(side({}), side({ value: 50 }))).toEqual([]);
