@@ -19,9 +19,12 @@ export class Caveats {
   private readonly names = new Map<Caveat, Set<string>>();
   private fresh = new Map<Caveat, string[]>();
 
-  constructor({ counters }: RunHeader) {
-    for (const { name, absent, origin } of counters)
+  constructor({ counters, imported }: RunHeader) {
+    for (const { name, absent, partial, origin } of counters) {
       if (absent && !origin) this.add("absent", name);
+      // Written in the format that they came in, readings do not pass through `totalOf`.
+      if (imported && origin && partial && !absent) this.add("partial", name);
+    }
   }
 
   add(caveat: Caveat, name: string): void {

@@ -89,6 +89,16 @@ describe.each([
     });
   });
 
+  it("keeps an estimate from turning exact when the file is exported again", async () => {
+    const readings = [0, 1].map((at) => ({ values: [100 * at], running: (at * second) / 4 }));
+    const once = await write(runWith("x", readings, { place: { cpu: 0 }, clock: "wall" }));
+    const twice = await write(await runFrom(once));
+    expect((await report(runFrom(twice))).get("x")).toMatchObject({
+      value: 400,
+      status: "partial",
+    });
+  });
+
   it("leaves out a disturbed step, and says so", async () => {
     const text = await write(runWith("x", [50, 60, 3, 8]));
     expect((await report(runFrom(text))).get("x")).toMatchObject({
