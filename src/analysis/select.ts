@@ -1,5 +1,6 @@
 import { didYouMean } from "../errors/nearest.js";
 import { badInput, PmuError } from "../errors/pmu-error.js";
+import { parseEventList } from "../events/event-list.js";
 import { type BoundMetrics, bindSelections, readSelectors } from "../metrics/bind.js";
 import type { MetricContext } from "../metrics/context.js";
 import type { Selection } from "../metrics/selector.js";
@@ -13,9 +14,16 @@ export interface Choice {
   readonly metrics?: readonly string[] | undefined;
 }
 
+/** `{a,b}:u` was recorded as `a:u` and `b:u`. Other lists stay, as imported names obey no grammar. */
+function withModifiersSpread(list: string): string {
+  if (!/\}\s*:/.test(list)) return list;
+  const groups = parseEventList(list);
+  return groups.flatMap(({ events }) => events).join(",");
+}
+
 /** Names can hold commas, so the longest stretch of the list that was recorded is taken. */
 function eventsIn(list: string, recorded: RecordedEvents): RunEvent[] {
-  const pieces = list.split(",");
+  const pieces = withModifiersSpread(list).split(",");
   const found: RunEvent[] = [];
   const named = (from: number, to: number): string =>
     pieces

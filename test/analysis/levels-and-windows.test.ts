@@ -123,6 +123,12 @@ describe("choosing from a run", () => {
     );
   });
 
+  it("hands a group's modifiers to its members, as recording did", () => {
+    const header = headerOf(["cycles", "cycles:u", "cpu/event=1,umask=2/u"]);
+    const { events } = selectFromHeader(header, { events: ["{cycles,cpu/event=1,umask=2/}:u"] });
+    expect(events.map(({ name }) => name)).toEqual(["cycles:u", "cpu/event=1,umask=2/u"]);
+  });
+
   it("binds new formulas and sets over what was recorded", async () => {
     const found = await chosen({ metrics: ["cpi=cycles / instructions", "summary"] });
     expect(found).toMatchObject({ cpi: 0.4, ipc: 2.5, "branch-miss-rate": "not-counted" });
