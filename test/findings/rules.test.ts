@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, it } from "vitest";
 import { factorRules } from "../../src/analysis/findings/factor-rules.js";
 import { phaseRules } from "../../src/analysis/findings/phase-rules.js";
+import { signalHeader } from "../../src/analysis/findings/signals.js";
 import { blockState } from "../../src/model/frame.js";
 import { repository } from "../support/needs.js";
 import { framesOf, headerOf, layoutOf, runOf, second } from "../support/runs.js";
@@ -155,4 +156,18 @@ it("has every rule in the manual, with its thresholds", () => {
     return !rows.some((row) => parts.every((part) => row.includes(part)));
   });
   expect(undocumented).toEqual([]);
+});
+
+it.each(["Retiring", "retiring"])("uses a vendor's %s, and keeps its tree once", async (root) => {
+  const run = scripted(times(3, slots(0.8, 0.1, 0.05, 0.05)));
+  const retiring = run.header.metrics.find(({ name }) => name === "retiring")!;
+  const metrics = [
+    ...run.header.metrics.filter((metric) => metric !== retiring),
+    { ...retiring, name: root },
+    { ...retiring, name: "Light_Operations", parent: root },
+  ];
+  const header = { ...run.header, metrics };
+  const names = signalHeader(header, layoutOf([{}])).metrics.map(({ name }) => name);
+  expect(names.filter((name) => name === root)).toEqual([root]);
+  expect((await findingsOf({ ...run, header })).map(({ kind }) => kind)).toEqual(["compute-bound"]);
 });

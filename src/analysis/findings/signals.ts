@@ -43,6 +43,16 @@ export function rateOf(name: string, event: RunEvent, unit: string, per = 1): Ru
   return { name, unit, formula, inputs: { count: event.counters } };
 }
 
+/** Every portable metric, spelled as the rules spell it, even where a vendor's `Retiring` serves. */
+function portableMetrics(header: RunHeader, layout: Layout): RunMetric[] {
+  const names: string[] = portableNames();
+  return selectFromHeader(header, { metrics: names }, layout).metrics.map((metric) => {
+    const name = metric.name.toLowerCase();
+    const respelled = name !== metric.name && names.includes(name);
+    return respelled ? { ...metric, name, parent: undefined } : metric;
+  });
+}
+
 /** The header with every portable metric that its events can give, and any top-down tree. */
 export function signalHeader(header: RunHeader, layout: Layout): RunHeader {
   const recorded = new RecordedEvents(header);
@@ -50,9 +60,11 @@ export function signalHeader(header: RunHeader, layout: Layout): RunHeader {
     const event = recorded.find(name);
     return event?.counters.some((at) => !header.counters[at]?.absent) ? [event] : [];
   };
-  const { metrics } = selectFromHeader(header, { metrics: portableNames() }, layout);
+  const metrics = portableMetrics(header, layout);
   const parents = new Set(header.metrics.map(({ parent }) => parent));
-  const tree = header.metrics.filter(({ name, parent }) => parent || parents.has(name));
+  const tree = header.metrics
+    .filter(({ name, parent }) => parent || parents.has(name))
+    .filter(({ name }) => !metrics.some((portable) => portable.name === name));
   const eventRates = Object.entries(rates).flatMap(([name, { events, unit, per }]) =>
     events
       .flatMap(counted)
