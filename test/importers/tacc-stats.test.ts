@@ -159,3 +159,10 @@ describe("a TACC Stats file", () => {
     );
   });
 });
+
+it("chooses a job's records though a title looks like the start of one", async () => {
+  const record = (time: number, job: number, count: number) => `\n${time} ${job}\nx - ${count}\n`;
+  const records = [record(10, 7, 0), record(20, 7, 1), record(30, 8, 10), record(40, 8, 100)];
+  const text = `2024 results\n$tacc_stats 1.0.2\n!x n,E\n${records.join("")}`;
+  expect((await report(runFrom(text, { job: "7" }))).get("x.n").value).toBe(1);
+});

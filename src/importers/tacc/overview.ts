@@ -37,10 +37,13 @@ export async function takeOverview(file: TextFile, job: string | undefined): Pro
   const energy = { highest: 0, readings: 0 };
   let energyUnits = new Map<string, number>();
   let cpuKey: string | undefined;
-  let renamed = false;
+  let [renamed, pastTitle] = [false, false];
   let [record, first, last] = [-1, -1, -1];
   for await (const lines of file.lines()) {
     for (const { text } of lines) {
+      // A title may look like the start of a record, but the reader does not count it as one.
+      pastTitle ||= /^[$!]/.test(text);
+      if (!pastTitle) continue;
       const onRecord = recordStart.exec(text)?.[3];
       if (onRecord !== undefined) record++;
       const ids = onRecord ?? /^%(?:begin|end)\s+(\S+)/.exec(text)?.[1];
