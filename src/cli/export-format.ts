@@ -26,7 +26,10 @@ async function formatAskedFor(flags: FlagValues): Promise<ChosenFormat> {
   const ending = extname(flags.output ?? "").slice(1);
   const name = given ?? ending.toLowerCase();
   const format = exportFormats.find((one) => one.name === name);
-  if (!format && given === undefined) throw badInput("export needs a format.", choices);
+  if (!format && given === undefined) {
+    const hint = name === "json" ? "For JSON, a line an interval, give --format jsonl." : choices;
+    throw badInput("export needs a format.", hint);
+  }
   if (!format) throw badInput(`There is no format "${name}".`, didYouMean(name, names, choices));
   return { name, exporter: (await format.load()).exporter };
 }

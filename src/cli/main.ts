@@ -25,7 +25,10 @@ async function dispatch([name, ...args]: readonly string[]): Promise<number> {
   const entry = commands.find((candidate) => candidate.name === name);
   if (!entry) {
     const names = commands.map((candidate) => candidate.name);
-    const remedy = didYouMean(name, names, "See `pmukit --help`.");
+    const meant = names.find((known) => name.startsWith("-") && args.includes(known));
+    const remedy = meant
+      ? `Flags follow the command, as in \`pmukit ${meant} ${name}\`.`
+      : didYouMean(name, names, "See `pmukit --help`.");
     throw badInput(`There is no command "${name}".`, remedy);
   }
   const { command } = await entry.load();

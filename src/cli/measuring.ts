@@ -104,7 +104,7 @@ export async function runSession(
 /** Said at the start: nobody should learn after a long run that it lacks what they wanted. */
 export function announce(header: RunHeader): void {
   if (header.simulated) warn(`Recording the simulated machine ${header.simulated}.`);
-  for (const shortage of shortages(header)) warn(shortage);
+  for (const shortage of shortages(header)) warn(`${shortage} The rest is recorded.`);
 }
 
 /** Whether only a signal will end it. */

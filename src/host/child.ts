@@ -32,11 +32,21 @@ export interface Child {
   callOff(): void;
 }
 
+/** No shell reads the command, which surprises in three ways. */
+function howToFind(name: string): string {
+  if (/^\w+=/.test(name)) return "Set variables before pmukit, or start the command with `env`.";
+  if (/\s/.test(name) && !canSee(name)) {
+    return "Give each argument as a word of its own, or start a shell line with `sh -c`.";
+  }
+  if (!name.includes("/") && canSee(name)) return `This folder is not in PATH: write ./${name}.`;
+  return "Check its name and your PATH, and if it is a script, its #! line.";
+}
+
 function cannotStart(name: string, code: string): PmuError {
   if (code === "ENOENT") {
     return new PmuError("command-not-found", {
       message: `Cannot run ${name}: no such command.`,
-      remedy: "Check its name and your PATH, and if it is a script, its #! line.",
+      remedy: howToFind(name),
     });
   }
   return new PmuError("command-not-executable", {

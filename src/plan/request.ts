@@ -1,9 +1,12 @@
+import { PmuError } from "../errors/pmu-error.js";
 import { readEventFile } from "../events/event-file.js";
 import { parseEventList, type SpelledGroup } from "../events/event-list.js";
 import { offcoreMaskSharer } from "../events/pcm-spelling.js";
 import { createResolver, type EventResolver } from "../events/resolver.js";
 import type { Sensors } from "../events/sensors.js";
 import { bindMetrics, type MetricContext } from "../metrics/bind.js";
+import { portableNames, portableSets } from "../metrics/portable.js";
+import type { ResolvedEvent } from "../model/event.js";
 import type { Machine } from "../model/machine.js";
 import type { EventGroup, Request, Target } from "../model/request.js";
 import type { SystemFiles } from "../model/system-files.js";
@@ -30,6 +33,19 @@ export interface RequestContext {
   readonly resolver?: EventResolver;
 }
 
+/** The likeliest slip of all is a metric after `-e`. */
+function resolveEvent(resolver: EventResolver, spelling: string): ResolvedEvent {
+  try {
+    return resolver.resolve(spelling);
+  } catch (error) {
+    const name = spelling.toLowerCase();
+    const isMetric = portableSets.has(name) || portableNames().includes(name);
+    if (!isMetric || !(error instanceof PmuError)) throw error;
+    const remedy = `It is a metric: use -m ${name}.`;
+    throw new PmuError(error.code, { message: error.message, remedy });
+  }
+}
+
 /** Looks up every name of a selection. With nothing selected, it is the `summary` set. */
 export function buildRequest(
   selection: Selection,
@@ -40,7 +56,7 @@ export function buildRequest(
   const resolver = context.resolver ?? createResolver(context);
   const resolveAll = (group: SpelledGroup): EventGroup => ({
     ...group,
-    events: group.events.map((spelling) => resolver.resolve(spelling)),
+    events: group.events.map((spelling) => resolveEvent(resolver, spelling)),
   });
   const withMask = offcoreMaskSharer();
   const listed = [

@@ -28,3 +28,24 @@ it("tells the exporter's user that a bare interval is not in seconds", () => {
   expect(refused("15")).toMatch(/every 15 ms.*write 15s/);
   expect(refused("15ms")).not.toContain("bare number");
 });
+
+it.each([
+  [["stat", ...simulated, "-e", "cycles,IPC"], "use -m ipc"],
+  [["stat", ...simulated, "-e", "topdown"], "use -m topdown"],
+  [["--simulate", "demo", "stat"], "pmukit stat --simulate"],
+  [["stat", "app"], "write ./app"],
+  [["stat", "./app 1"], "sh -c"],
+  [["stat", "N=1", "./app"], "`env`"],
+  [["export", "run.pmk", "-o", "a.json"], "give --format jsonl"],
+])("answers %j with %j", (args, advice) => {
+  const { status, stderr } = pmukit(args, { cwd: scratch({ app: "" }) });
+  expect(status).not.toBe(0);
+  expect(stderr).toContain(advice);
+});
+
+it("says that a recording goes on without what is missing, and that -o makes no page", () => {
+  const cwd = scratch();
+  const recording = pmukit(["record", ...simulated, "-e", "cs,cycles", "-o", "a.pmk"], { cwd });
+  expect(recording.stderr).toMatch(/Cannot count cycles.*The rest is recorded/);
+  expect(pmukit(["report", "a.pmk", "-o", "a.html"], { cwd }).stderr).toContain("suggests --html");
+});

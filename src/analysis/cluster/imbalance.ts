@@ -42,7 +42,7 @@ function findingFor(where: Place, departures: Departure[], span: Span): Finding 
     kind: "imbalance",
     title: `${who} stands out`,
     text: `${who} has ${sorted.slice(0, mostClauses).map(clause).join("; ")}${more}.`,
-    advice: "A job waits for its slowest part. Report on this one's own file to see what it did.",
+    advice: "Uneven work makes some parts of a job wait. Report on this one's own file to see why.",
     evidence,
   };
   return findingOf(statement, "factor", span, span);

@@ -12,6 +12,7 @@ import type { Command, Invocation } from "../command.js";
 import type { FlagValues } from "../flags.js";
 import { inputFlags, namesMany, openInput, openOutput, reviewInput } from "../input-file.js";
 import { levelOption } from "../options.js";
+import { resultFormat } from "../result-format.js";
 import { fileSink, stdout, warn } from "../sink.js";
 
 function checkPagePath({ html, output, json, csv }: FlagValues): void {
@@ -30,12 +31,12 @@ async function print(
   result: Totals,
   diagnosis: Diagnosis | undefined,
 ): Promise<void> {
-  const { json, csv } = invocation.flags;
+  const name = resultFormat(invocation.flags, ["json", "csv", "html"]);
   const sink = openOutput(invocation);
   const options = { colour: sink.colour };
-  const format = await openFormat(json ? "json" : csv ? "csv" : "table", header, options);
+  const format = await openFormat(name, header, options);
   sink.write(await format.totals({ ...result, findings: diagnosis?.findings }));
-  if (diagnosis && !json && !csv) sink.write(findingsText(diagnosis, options));
+  if (diagnosis && name === "table") sink.write(findingsText(diagnosis, options));
   sink.close();
 }
 

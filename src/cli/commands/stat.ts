@@ -13,6 +13,7 @@ import type { Command, Invocation } from "../command.js";
 import type { FlagValues } from "../flags.js";
 import { isEndless, type Job, measuringFlags, prepareJob, runSession } from "../measuring.js";
 import { levelOption } from "../options.js";
+import { resultFormat } from "../result-format.js";
 import { fileSink, type Sink, stderr, stdout, warn } from "../sink.js";
 
 interface Output {
@@ -41,9 +42,7 @@ async function openOutput(flags: FlagValues, header: RunHeader, layout?: Layout)
   const { output, overwrite = false } = flags;
   const standard = header.command && output !== "-" ? stderr : stdout;
   const sink = output === undefined || output === "-" ? standard : fileSink(output, overwrite);
-  const name = flags.json ? "json" : flags.csv ? "csv" : "table";
-  const ending = /\.(json|csv)$/i.exec(output ?? "")?.[1]?.toLowerCase();
-  if (ending && name === "table") warn(`${output} gets a table. Its name suggests --${ending}.`);
+  const name = resultFormat(flags);
   const colour = name === "table" && sink.colour;
   return { sink, format: await openFormat(name, header, { colour }) };
 }

@@ -6,13 +6,14 @@ import { openFormat } from "../../output/format.js";
 import type { Invocation } from "../command.js";
 import { openOutput } from "../input-file.js";
 import { levelOption } from "../options.js";
+import { resultFormat } from "../result-format.js";
 import { fileSink, stdout, warn } from "../sink.js";
 import { incomplete, nothingInWindow, openInputs, tellProblems } from "./input-files.js";
 
 /** `report` over a folder, or over several files. */
 export async function reportMany(invocation: Invocation): Promise<number> {
   const { flags } = invocation;
-  const { json, csv, html, strict = false } = flags;
+  const { html, strict = false } = flags;
   const per = levelOption(flags);
   const cluster = await openInputs(invocation);
   const totals = await clusterTotals(cluster, per);
@@ -35,9 +36,10 @@ export async function reportMany(invocation: Invocation): Promise<number> {
     const sink = openOutput(invocation);
     const options = { colour: sink.colour };
     const header = clusterTitle(cluster.header, totals.cluster);
-    const format = await openFormat(json ? "json" : csv ? "csv" : "table", header, options);
+    const name = resultFormat(flags, ["json", "csv", "html"]);
+    const format = await openFormat(name, header, options);
     sink.write(await format.totals(totals));
-    if (!json && !csv) sink.write(await clusterText(totals, options));
+    if (name === "table") sink.write(await clusterText(totals, options));
     sink.close();
     if (html !== undefined) warn(`Wrote the page to ${html}.`);
   }
