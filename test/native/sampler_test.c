@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "../../native/crc32.h"
@@ -97,6 +98,22 @@ static void take_end(void *context, int error) {
   capture.ends++;
 }
 
+/* The times until which lanes have slept. The linker sends every wait here first. */
+static int64_t alarms_ns[1000];
+static _Atomic size_t alarm_count;
+
+bool __real_bell_wait(bell *which, uint32_t seen, int64_t deadline_ns);
+
+bool __wrap_bell_wait(bell *which, uint32_t seen, int64_t deadline_ns) {
+  char thread[16] = "";
+  prctl(PR_GET_NAME, thread);
+  if (deadline_ns != NEVER && !strcmp(thread, "pmukit-lane")) {
+    const size_t index = alarm_count++;
+    if (index < sizeof alarms_ns / sizeof *alarms_ns) alarms_ns[index] = deadline_ns;
+  }
+  return __real_bell_wait(which, seen, deadline_ns);
+}
+
 static struct sampler *start(int64_t interval_ns, int64_t duration_ns, size_t ring_samples) {
   memset(&capture, 0, sizeof capture);
   /* The last two CPUs do not exist, which is how one that a cpuset forbids behaves. */
@@ -131,6 +148,16 @@ static void deadlines_count_from_the_start(void) {
     CHECK(sample->tick > sample[-1].tick);
     CHECK(sample->base_ns == capture.samples[0].base_ns + (int64_t)sample->tick * MS);
   }
+}
+
+static void lanes_sleep_until_a_deadline_not_for_an_interval(void) {
+  alarm_count = 0;
+  struct sampler *sampler = start(10 * MS, 0, 1000);
+  sampler_sample(sampler, NOW);
+  while (alarm_count < 20) usleep(1000);
+  sampler_sample(sampler, LAST);
+  finish(sampler);
+  for (size_t i = 1; i < 20; i++) CHECK((alarms_ns[i] - alarms_ns[0]) % (10 * MS) == 0);
 }
 
 static void demands_among_deadlines_reach_every_lane(void) {
@@ -234,6 +261,7 @@ int main(void) {
   counters = memfd_create("counters", 0);
   for (uint64_t i = 0; i < LANES; i++) CHECK(write(counters, (uint64_t[]){1, 5, 5, 1000 + i}, 32) == 32);
   RUN(deadlines_count_from_the_start);
+  RUN(lanes_sleep_until_a_deadline_not_for_an_interval);
   RUN(demands_among_deadlines_reach_every_lane);
   RUN(a_stalled_sink_costs_samples_but_never_the_last);
   RUN(a_simulated_clock_names_tick_and_time);
