@@ -48,6 +48,11 @@ export class TextFile {
     return new PmuError("bad-file", { message: `Cannot read ${place}: ${problem}.`, remedy });
   }
 
+  /** A fault that lies in one line alone. */
+  badLine(line: Line, problem: string): PmuError {
+    return this.fault(line, problem, "Correct or remove that line.");
+  }
+
   /** The lines that are not blank, some at a time. Each call reads the file anew. */
   async *lines(): AsyncIterable<Line[]> {
     let [rest, number] = ["", 0];
@@ -169,14 +174,3 @@ function trim(line: string): string {
 /** Part of a line, short enough for a message. */
 export const quoted = (text: string): string =>
   JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
-
-/** Tells of lines that were passed over, given their numbers. */
-export function strayLinesNote(numbers: readonly number[]): string | undefined {
-  if (numbers.length === 0) return undefined;
-  const others = numbers.length > 1 ? ", and others like it" : "";
-  return `Passed over line ${numbers[0]}, which holds no counts${others}.`;
-}
-
-/** Tells a damaged first row, which must not vanish unsaid, from a title. */
-export const looksLikeCounts = (text: string): boolean =>
-  (text.match(/\d[,;\t|]/g)?.length ?? 0) >= 3;

@@ -1,7 +1,7 @@
 import { likelyProcessor } from "../event-codes.js";
 import type { Description, Importer, ImportRequest, Reader } from "../importer.js";
 import type { Sheet } from "../sheet.js";
-import { type Line, strayLinesNote, type TextFile } from "../text-file.js";
+import type { Line, TextFile } from "../text-file.js";
 import { cpuAt, settleMachine } from "../topology.js";
 import { isPcmRawLine, type Row, RowParser } from "./rows.js";
 import { PcmSeries } from "./series.js";
@@ -103,7 +103,7 @@ class PcmRawReader implements Reader {
     if (known.has(cells.length)) return true;
     if (!line.open) {
       const problem = `${event.label} has ${cells.length} counts here, but ${[...known][0]} before`;
-      throw this.file.fault(line, problem, "Correct or remove that line.");
+      throw this.file.badLine(line, problem);
     }
     this.cutOff = true;
     return false;
@@ -139,7 +139,7 @@ class PcmRawReader implements Reader {
       doubtfulEnd &&
         !this.cutOff &&
         `Line ${doubtfulEnd.number} has no line end, so its last count may be cut short.`,
-      strayLinesNote(this.parser.strays),
+      this.parser.strays.note(),
     ].filter((note) => typeof note === "string");
     return {
       producer: "pcm-raw",

@@ -1,5 +1,6 @@
 import { flatObject, parseCount, splitFields } from "../fields.js";
-import { type Line, looksLikeCounts, quoted, type TextFile } from "../text-file.js";
+import { looksLikeCounts, StrayLines } from "../stray-lines.js";
+import { type Line, quoted, type TextFile } from "../text-file.js";
 import { type Column, namedColumn, taggedColumn } from "./columns.js";
 
 export interface Cell {
@@ -25,7 +26,6 @@ export interface Row {
 const rowStart = /^(?:"[^"]{5,30}"|\w[\w ./-]{4,30}?) *([,;\t|]) *"?\d\d?:\d\d/;
 const headerStart = /^"?Date"? *([,;\t|]) *"?Time"? *\1 *"?(?:Event|ms)\b/i;
 const tagsStart = /^(?:""|[,;\t| ]){0,30}"?(?:SKT|SYSTEM)_?\d/i;
-const mend = "Correct or remove that line.";
 
 export const isPcmRawLine = (text: string): boolean =>
   headerStart.test(text) ||
@@ -42,8 +42,7 @@ function localTime(date: string, time: string): number {
 /** Reads lines into rows, and remembers the header. */
 export class RowParser {
   cutOff = false;
-  /** Lines among the rows that are not pcm-raw's, such as the output of the program it ran. */
-  readonly strays: number[] = [];
+  readonly strays = new StrayLines();
   private tags: string | undefined;
   private columns: (Column | undefined)[] | undefined;
   /** The event of each column, in the layout with a row for each sample. */
@@ -66,8 +65,8 @@ export class RowParser {
     else if (!this.started && !looksLikeCounts(text)) return undefined;
     else if (line.open) this.cutOff = true;
     else if (this.started && looksLikeCounts(text)) {
-      throw this.file.fault(line, `${quoted(text)} does not start with a date and a time`, mend);
-    } else if (this.strays.length < 1000) this.strays.push(line.number);
+      throw this.file.badLine(line, `${quoted(text)} does not start with a date and a time`);
+    } else this.strays.add(line);
     return undefined;
   }
 
@@ -115,10 +114,9 @@ export class RowParser {
       return this.short(line);
     this.closed = closed;
     if (columns && texts.length > columns.length) {
-      throw this.file.fault(
+      throw this.file.badLine(
         line,
         `it has ${texts.length} counts, but the header has ${columns.length}`,
-        mend,
       );
     }
     const [date = "", time = "", ...head] = fields;
@@ -143,7 +141,7 @@ export class RowParser {
   }
 
   private short(line: Line): undefined {
-    if (!line.open) throw this.file.fault(line, "the row is not whole", mend);
+    if (!line.open) throw this.file.badLine(line, "the row is not whole");
     this.cutOff = true;
     return undefined;
   }
@@ -178,7 +176,7 @@ export class RowParser {
     );
     const event = label === undefined ? undefined : { label, ticks: number(ticks) };
     if (number(ms) > 1e10)
-      throw this.file.fault(line, `${ms} ms is not the length of an interval`, mend);
+      throw this.file.badLine(line, `${ms} ms is not the length of an interval`);
     return { line, printedMs, ms: Number(number(ms)), event, cells };
   }
 }

@@ -2,7 +2,8 @@ import type { Place } from "../../model/place.js";
 import { likelyProcessor, vendorNamer } from "../event-codes.js";
 import type { Description, Importer, ImportRequest, Reader } from "../importer.js";
 import type { DraftCounter, Series, Sheet } from "../sheet.js";
-import { type Line, looksLikeCounts, quoted, strayLinesNote, type TextFile } from "../text-file.js";
+import { looksLikeCounts, StrayLines } from "../stray-lines.js";
+import { type Line, quoted, type TextFile } from "../text-file.js";
 import { cpuAt, settleMachine } from "../topology.js";
 import { measureOf, nameEvents, spelling, toCount } from "./events.js";
 import {
@@ -27,7 +28,7 @@ const separatorOf = (text: string): string | undefined =>
 class PerfStatReader implements Reader {
   cutOff = false;
   private separator: string | undefined;
-  private readonly strays: number[] = [];
+  private readonly strays = new StrayLines();
   private readonly cores = new Map<string, number>();
   /** The share of the current interval that each of its series was counted for. */
   private shares = new Map<Series, number>();
@@ -94,12 +95,8 @@ class PerfStatReader implements Reader {
       return undefined;
     if (open) this.cutOff = true;
     else if (isJson || (fields.length > 4 && this.separator !== " ")) {
-      throw this.file.fault(
-        line,
-        `${quoted(text)} is not a count as perf stat prints one`,
-        "Correct or remove that line.",
-      );
-    } else if (this.strays.length < 1000) this.strays.push(line.number);
+      throw this.file.badLine(line, `${quoted(text)} is not a count as perf stat prints one`);
+    } else this.strays.add(line);
     return undefined;
   }
 
@@ -129,11 +126,7 @@ class PerfStatReader implements Reader {
     }
     const amount = toCount(value, measureOf(unit).perUnit);
     if (series.value + amount >= 2n ** 63n) {
-      throw this.file.fault(
-        line,
-        `${value} is more than a counter can have counted`,
-        "Correct or remove that line.",
-      );
+      throw this.file.badLine(line, `${value} is more than a counter can have counted`);
     }
     this.sheet.put(series, series.value + amount);
     // A share that was rounded to 0.00% still gave a count.
@@ -248,7 +241,7 @@ class PerfStatReader implements Reader {
         elapsed?.exact === false &&
         'Worked out the length of the run from "CPUs utilized".',
       this.mean && "The counts are means of repeated runs; their spread is left out.",
-      strayLinesNote(this.strays),
+      this.strays.note(),
     ].filter((note) => typeof note === "string");
     return {
       producer: "perf stat",

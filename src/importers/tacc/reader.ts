@@ -20,7 +20,6 @@ const limits = {
   marksInRecord: 16,
   markLength: 256,
 } as const;
-const mend = "Correct or remove that line.";
 
 /** The record that is being read. */
 interface RecordSoFar {
@@ -113,7 +112,7 @@ class TaccReader implements Reader {
     else if (kind === "@" || this.properties.size === 0) return;
     else if (this.record) this.readValues(line, this.record);
     else if (this.records === 0)
-      throw this.file.fault(line, `${quoted(text)} comes before the first record`, mend);
+      throw this.file.badLine(line, `${quoted(text)} comes before the first record`);
   }
 
   private readMark(text: string): void {
@@ -136,11 +135,7 @@ class TaccReader implements Reader {
     if (known === undefined) this.properties.set(name, value);
     const keys = name.startsWith("!") ? parseKeys(value) : [];
     if (this.properties.size > limits.properties || keys.length > limits.keys) {
-      throw this.file.fault(
-        line,
-        "the header has over 1,000 lines, or a type over 2,000 keys",
-        mend,
-      );
+      throw this.file.badLine(line, "the header has over 1,000 lines, or a type over 2,000 keys");
     }
     const odd = keys.find(
       ({ name, width }, at) =>
@@ -148,10 +143,9 @@ class TaccReader implements Reader {
         keys.findIndex((key) => key.name === name) < at,
     );
     if (odd)
-      throw this.file.fault(
+      throw this.file.badLine(
         line,
         `the key ${quoted(odd.name)} is there twice, or its width is not 1 to 64`,
-        mend,
       );
     if (name.startsWith("!"))
       this.types.set(name.slice(1), { name: name.slice(1), keys, ...typeFacts(name.slice(1)) });
@@ -164,23 +158,21 @@ class TaccReader implements Reader {
       this.cutOff = true;
       return;
     }
-    if (!type)
-      throw this.file.fault(line, `no ! line describes the type ${quoted(typeName)}`, mend);
+    if (!type) throw this.file.badLine(line, `no ! line describes the type ${quoted(typeName)}`);
     if (words.length !== type.keys.length) {
-      throw this.file.fault(
+      throw this.file.badLine(
         line,
         `${typeName} has ${type.keys.length} keys, but this line has ${words.length} values`,
-        mend,
       );
     }
     const values = words.map((word) => {
       const value = parseCount(word);
       if (value !== undefined) return value;
-      throw this.file.fault(line, `${quoted(word)} is not a whole number from 0 to 2^64 - 1`, mend);
+      throw this.file.badLine(line, `${quoted(word)} is not a whole number from 0 to 2^64 - 1`);
     });
     const device = this.device(typeName, deviceName);
     if (device.sample === this.sheet.sample) {
-      throw this.file.fault(line, `this record has ${typeName} ${deviceName} already`, mend);
+      throw this.file.badLine(line, `this record has ${typeName} ${deviceName} already`);
     }
     if (line.open && device.shrank(type.keys.at(-1) as Key, values.at(-1) as bigint))
       this.cutOff = true;
