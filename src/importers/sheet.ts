@@ -40,6 +40,13 @@ export interface Series extends SeriesFacts {
   runningNs: number;
 }
 
+/** The CPUs, sockets or nodes that some series are on, in order. */
+export function idsAt(all: readonly Series[], level: "cpu" | "socket" | "node"): number[] {
+  const ids = new Set<number>();
+  for (const { place } of all) if (place[level] !== undefined) ids.add(place[level]);
+  return [...ids].sort((a, b) => a - b);
+}
+
 /** Where a reader puts the readings of one sample after another. */
 export class Sheet {
   readonly all: Series[] = [];

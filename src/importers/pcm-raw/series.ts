@@ -38,29 +38,31 @@ export class PcmSeries {
   /** Takes all rows of one group's turn. */
   add(rows: readonly Row[], spanNs: number): void {
     const seen = new Map<string, number>();
-    const count = (key: string): number => seen.set(key, (seen.get(key) ?? -1) + 1).get(key) ?? 0;
+    const timesBefore = (key: string): number => {
+      const times = seen.get(key) ?? 0;
+      seen.set(key, times + 1);
+      return times;
+    };
     const cpus = new Set<number>();
     rows.forEach(({ cells }, row) => {
       for (const cell of cells) {
         const { label, column, at } = cell;
         const pmu = this.pmuOf(cell);
-        // One name= labels all fixed counters alike, and they come side by side or row by row.
         const instance = column
-          ? count(`${row} ${label} ${pmu} ${column.socket} ${column.cpu}`)
+          ? timesBefore(`${row} ${label} ${pmu} ${column.socket} ${column.cpu}`)
           : at;
-        const [onCpu, place] = [
-          column?.cpu !== undefined,
-          column ? placeIn(column, pmu, instance) : { unit: `${pmu}_${at}` },
-        ];
+        const place = placeIn(column ?? {}, pmu, instance);
         const where = JSON.stringify(place);
-        const copy = onCpu || rows.length > 1 ? count(`${label} ${pmu} ${where}`) : 0;
-        this.count(this.series(cell, pmu, copy, place, where), cell.count, spanNs);
+        // One name= labels all fixed counters alike, and they come side by side or row by row.
+        const mayRepeat = column?.cpu !== undefined || rows.length > 1;
+        const copy = mayRepeat ? timesBefore(`${label} ${pmu} ${where}`) : 0;
+        this.addStep(this.series(cell, pmu, copy, place, where), cell.count, spanNs);
         if (column?.cpu !== undefined) this.sockets.set(column.cpu, column.socket ?? 0);
         if (pmu.startsWith("cpu")) cpus.add(column?.cpu ?? at);
       }
     });
     const ticks = rows[0]?.event?.ticks;
-    if (ticks !== undefined) for (const cpu of cpus) this.count(this.tsc(cpu), ticks, spanNs);
+    if (ticks !== undefined) for (const cpu of cpus) this.addStep(this.tsc(cpu), ticks, spanNs);
   }
 
   private pmuOf({ label, column }: Cell): string {
@@ -102,7 +104,7 @@ export class PcmSeries {
   }
 
   /** pcm-raw subtracts in 64 bits, so a narrower counter that wrapped gives about 1.8e19. */
-  private count(series: Series, count: bigint, spanNs: number): void {
+  private addStep(series: Series, count: bigint, spanNs: number): void {
     const fall = -BigInt.asIntN(64, count);
     const wrapped = fall > 2n ** 44n && fall < 2n ** 48n;
     this.repaired ||= wrapped && !series.counter.gauge;

@@ -1,7 +1,6 @@
-import type { Place } from "../../model/place.js";
 import { likelyProcessor, vendorNamer } from "../event-codes.js";
 import type { Description, Importer, ImportRequest, Reader } from "../importer.js";
-import type { DraftCounter, Series, Sheet } from "../sheet.js";
+import { idsAt, type Series, type SeriesFacts, type Sheet } from "../sheet.js";
 import { looksLikeCounts, StrayLines } from "../stray-lines.js";
 import { type Line, quoted, type TextFile } from "../text-file.js";
 import { cpuAt, settleMachine } from "../topology.js";
@@ -14,22 +13,28 @@ import {
   parseJsonLine,
   separators,
 } from "./lines.js";
+import { Places } from "./places.js";
 
 const kinds = new Map([
   ["cpu_core", "performance"],
   ["cpu_atom", "efficiency"],
 ]);
+const mostCopies = 256;
 const oneRun = "Keep one run of perf in each file.";
 
 const separatorOf = (text: string): string | undefined =>
   separators.find((separator) => parseCsvLine(csvFields(text, separator), separator));
+
+/** Cut short in its last field, a line's share would read as another. */
+const endsWithinShare = ({ metric }: PerfLine, text: string): boolean =>
+  metric[0] === "" && /\D\d{1,2}([.,]\d?)?$/.test(text) && !/[.,]\d\d$/.test(text);
 
 /** Reads what `perf stat` prints with `-x` or `-j`: totals, or differences with `-I`. */
 class PerfStatReader implements Reader {
   cutOff = false;
   private separator: string | undefined;
   private readonly strays = new StrayLines();
-  private readonly cores = new Map<string, number>();
+  private readonly places = new Places();
   /** The share of the current interval that each of its series was counted for. */
   private shares = new Map<Series, number>();
   private sizeBefore = 0;
@@ -79,20 +84,10 @@ class PerfStatReader implements Reader {
     this.separator ??= isJson ? undefined : separatorOf(text);
     const fields = isJson || !this.separator ? [] : csvFields(text, this.separator);
     const count = isJson ? parseJsonLine(text) : parseCsvLine(fields, this.separator ?? "");
-    // Cut short in its last field, the share would read as another.
-    const doubtful =
-      open &&
-      !isJson &&
-      count?.metric[0] === "" &&
-      /\D\d{1,2}([.,]\d?)?$/.test(text) &&
-      !/[.,]\d\d$/.test(text);
-    if (count && !doubtful) return count;
-    if (
-      count === null ||
-      isMetricLine(fields) ||
-      (!this.started && !isJson && !looksLikeCounts(text))
-    )
-      return undefined;
+    if (count && !(open && !isJson && endsWithinShare(count, text))) return count;
+    if (count === null || isMetricLine(fields)) return undefined;
+    const isTitle = !this.started && !isJson && !looksLikeCounts(text);
+    if (isTitle) return undefined;
     if (open) this.cutOff = true;
     else if (isJson || (fields.length > 4 && this.separator !== " ")) {
       throw this.file.badLine(line, `${quoted(text)} is not a count as perf stat prints one`);
@@ -142,58 +137,37 @@ class PerfStatReader implements Reader {
     this.elapsed ??= { ns: Math.round(amountNs / Number(figure)), exact: false };
   }
 
-  private seriesOf({ event, where, cgroup, unit }: PerfLine): Series {
-    const { name, pmu, unit: box } = spelling(event);
-    // An event that is in several groups is printed once for each.
-    for (let copy = 1; ; copy++) {
+  /** An event that is in several groups is printed once for each. */
+  private seriesOf(count: PerfLine): Series {
+    const { name, pmu, unit: box } = spelling(count.event);
+    for (let copy = 1; copy <= mostCopies; copy++) {
       const label = copy > 1 ? `${name}#${copy}` : name;
-      const series = this.sheet.series(`${label} ${where} ${cgroup} ${box}`, () => {
-        const kind = kinds.get(pmu);
-        const place = {
-          ...this.placeOf(where),
-          ...(box && { unit: box }),
-          ...(kind && { kind }),
-          ...(cgroup && { cgroup }),
-        };
-        const merged = pmu.startsWith("uncore") ? !box : place.cpu === undefined;
-        const make = (): DraftCounter => ({
-          name: label,
-          pmu,
-          ...measureOf(unit).facts,
-          prescaled: true,
-          ...(merged && { merged }),
-        });
-        return { counter: this.sheet.counter(label, make), place, clock: "task" };
-      });
+      const key = `${label} ${count.where} ${count.cgroup} ${box}`;
+      const series = this.sheet.series(key, () => this.newSeries(count, label, pmu, box));
       if (!this.shares.has(series)) return series;
-      if (copy === 256)
-        throw this.file.fault(
-          undefined,
-          `${name} is printed over 256 times in one interval`,
-          oneRun,
-        );
     }
+    const problem = `${name} is printed over ${mostCopies} times in one interval`;
+    throw this.file.fault(undefined, problem, oneRun);
   }
 
-  private placeOf(where: string): Place {
-    const id = (pattern: RegExp): number | undefined => {
-      const digits = pattern.exec(where)?.[1];
-      return digits === undefined ? undefined : Number(digits);
+  private newSeries(count: PerfLine, name: string, pmu: string, box?: string): SeriesFacts {
+    const { where, cgroup, unit } = count;
+    const kind = kinds.get(pmu);
+    const place = {
+      ...this.places.of(where),
+      ...(box && { unit: box }),
+      ...(kind && { kind }),
+      ...(cgroup && { cgroup }),
     };
-    const [cpu, node, socket] = [
-      id(/^CPU(\d{1,6})$/),
-      id(/^N(\d{1,6})$/),
-      id(/^S(\d{1,6})(?:-[A-Z]+\d+)*$/),
-    ];
-    if (cpu !== undefined) return { cpu };
-    if (node !== undefined) return { node };
-    if (socket === undefined) return where === "" ? {} : { thread: id(/-(\d{1,9})$/) ?? 0 };
-    if (/^S\d+(-D\d+)?$/.test(where))
-      return where.includes("D") ? { socket, die: id(/D(\d{1,6})/) } : { socket };
-    if (!/-C\d+$/.test(where)) return { socket, unit: where };
-    // The kernel's core ids repeat from socket to socket.
-    if (!this.cores.has(where)) this.cores.set(where, this.cores.size);
-    return { socket, core: this.cores.get(where) };
+    const merged = pmu.startsWith("uncore") ? !box : place.cpu === undefined;
+    const counter = this.sheet.counter(name, () => ({
+      name,
+      pmu,
+      ...measureOf(unit).facts,
+      prescaled: true,
+      ...(merged && { merged }),
+    }));
+    return { counter, place, clock: "task" };
   }
 
   private finishInterval(): number {
@@ -214,8 +188,17 @@ class PerfStatReader implements Reader {
     return timeNs;
   }
 
+  private timeNote(): string | undefined {
+    if (this.timeNs !== undefined || this.elapsed?.exact) return undefined;
+    if (this.elapsed) return 'Worked out the length of the run from "CPUs utilized".';
+    return (
+      "The file does not say how long the run took, so there are no rates. " +
+      "Give perf -I, or -e duration_time."
+    );
+  }
+
   describe(): Description {
-    const { request, elapsed, sheet } = this;
+    const { request, sheet } = this;
     const counters = [...new Set(sheet.all.map(({ counter }) => counter))];
     const onCpus =
       this.onCpus && sheet.all.every(({ place }) => (place.thread ?? place.cgroup) === undefined);
@@ -223,23 +206,15 @@ class PerfStatReader implements Reader {
       if (series.sample >= 0) series.counter.absent = undefined;
       if (onCpus) series.clock = "wall";
     }
-    const cpus = [...new Set(sheet.all.flatMap(({ place }) => place.cpu ?? []))].sort(
-      (a, b) => a - b,
-    );
+    const cpus = idsAt(sheet.all, "cpu");
     const machine = settleMachine(request, {
       cpus: cpus.map((cpu) => cpuAt(cpu)),
       cpuKey: request.cpuKey ?? likelyProcessor(counters.map(({ name }) => name)),
       because: "going by the names of the events",
     });
     nameEvents(counters, vendorNamer(machine.topology.cpuKey), !onCpus);
-    const untimed = this.timeNs === undefined;
     const notes = [
-      untimed &&
-        !elapsed &&
-        "The file does not say how long the run took, so there are no rates. Give perf -I, or -e duration_time.",
-      untimed &&
-        elapsed?.exact === false &&
-        'Worked out the length of the run from "CPUs utilized".',
+      this.timeNote(),
       this.mean && "The counts are means of repeated runs; their spread is left out.",
       this.strays.note(),
     ].filter((note) => typeof note === "string");

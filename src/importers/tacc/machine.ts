@@ -1,7 +1,7 @@
 import { findProcessor } from "../../hardware/processors.js";
 import { channelPosition } from "../../machine/unit-facts.js";
 import type { Cpu } from "../../model/machine.js";
-import type { Series } from "../sheet.js";
+import { idsAt, type Series } from "../sheet.js";
 import { cpuAt, cpusOfShape } from "../topology.js";
 
 const busOf = ({ place, counter }: Series): number | undefined => {
@@ -27,15 +27,14 @@ export function placeUnits(all: readonly Series[], cpuKey: string | undefined): 
   }
 }
 
+/** The types of cores whose counters are shared out between two threads. */
+const twoThreadTypes = /^intel_(4pmc3|hsw_ht)$/;
+
 /** The file has CPUs and sockets, but not which are on which. */
 export function likelyCpus(all: readonly Series[]): Cpu[] {
-  const ids = (level: "cpu" | "socket" | "node"): number[] =>
-    [...new Set(all.flatMap(({ place }) => place[level] ?? []))].sort((a, b) => a - b);
-  const cpus = ids("cpu");
-  const sockets = ids("socket").length || ids("node").length;
-  const threads = all.some(({ counter }) =>
-    /^intel_(4pmc3|hsw_ht)$/.test(counter.origin?.table ?? ""),
-  )
+  const cpus = idsAt(all, "cpu");
+  const sockets = idsAt(all, "socket").length || idsAt(all, "node").length;
+  const threads = all.some(({ counter }) => twoThreadTypes.test(counter.origin?.table ?? ""))
     ? 2
     : 1;
   const cores = cpus.length / sockets / threads;

@@ -126,29 +126,27 @@ class TaccReader implements Reader {
     const value = line.text.slice(name.length).trim();
     const known = this.properties.get(name);
     if (name === "$hostname" && known !== undefined && known !== value) {
-      throw this.file.fault(
-        line,
-        `the host changes from ${known} to ${value}`,
-        "Keep one host in each file.",
-      );
+      const problem = `the host changes from ${known} to ${value}`;
+      throw this.file.fault(line, problem, "Keep one host in each file.");
     }
     if (known === undefined) this.properties.set(name, value);
     const keys = name.startsWith("!") ? parseKeys(value) : [];
     if (this.properties.size > limits.properties || keys.length > limits.keys) {
       throw this.file.badLine(line, "the header has over 1,000 lines, or a type over 2,000 keys");
     }
-    const odd = keys.find(
-      ({ name, width }, at) =>
-        !(Number.isInteger(width) && width >= 1 && width <= 64) ||
-        keys.findIndex((key) => key.name === name) < at,
-    );
-    if (odd)
-      throw this.file.badLine(
-        line,
-        `the key ${quoted(odd.name)} is there twice, or its width is not 1 to 64`,
-      );
-    if (name.startsWith("!"))
-      this.types.set(name.slice(1), { name: name.slice(1), keys, ...typeFacts(name.slice(1)) });
+    if (name.startsWith("!")) this.addType(line, name.slice(1), keys);
+  }
+
+  private addType(line: Line, name: string, keys: readonly Key[]): void {
+    const isOdd = ({ name, width }: Key, at: number): boolean =>
+      !(Number.isInteger(width) && width >= 1 && width <= 64) ||
+      keys.findIndex((key) => key.name === name) < at;
+    const odd = keys.find(isOdd);
+    if (odd) {
+      const problem = `the key ${quoted(odd.name)} is there twice, or its width is not 1 to 64`;
+      throw this.file.badLine(line, problem);
+    }
+    this.types.set(name, { name, keys, ...typeFacts(name) });
   }
 
   private readValues(line: Line, record: RecordSoFar): void {
@@ -208,14 +206,11 @@ class TaccReader implements Reader {
     });
     const rapl = all.find(({ counter }) => counter.origin?.table.endsWith("_rapl"))?.counter.origin;
     const several = request.job === undefined && overview.jobs.length > 1;
+    const unitIsAssumed = rapl && !overview.energyUnits.has(rapl.key ?? "");
     const notes = [
-      ...(rapl && !overview.energyUnits.has(rapl.key ?? "")
-        ? [energyNote(overview, cpuKey, rapl.table)]
-        : []),
-      ...(several
-        ? [`The file has jobs ${jobsInWords(overview.jobs)}. Choose one with --job.`]
-        : []),
-    ];
+      unitIsAssumed && energyNote(overview, cpuKey, rapl.table),
+      several && `The file has jobs ${jobsInWords(overview.jobs)}. Choose one with --job.`,
+    ].filter((note) => typeof note === "string");
     const version = properties.get("$tacc_stats") ?? properties.get("$hpcperfstats") ?? "";
     return {
       producer: `TACC Stats ${version}`.trim(),
