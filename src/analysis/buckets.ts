@@ -1,3 +1,4 @@
+import { append } from "../model/multimap.js";
 import type { Level, Place } from "../model/place.js";
 import { coarserLevel, comparePlaces, whereAt } from "./levels.js";
 
@@ -24,11 +25,7 @@ export class Buckets {
   constructor(sites: readonly Site[], per: Level | undefined) {
     this.sites = sites;
     this.per = per;
-    sites.forEach(({ counter }, index) => {
-      const found = this.byCounter.get(counter);
-      if (found) found.push(index);
-      else this.byCounter.set(counter, [index]);
-    });
+    for (const [index, { counter }] of sites.entries()) append(this.byCounter, counter, index);
   }
 
   /** The buckets of an event or metric, given the counters of each of its inputs. */

@@ -1,3 +1,4 @@
+import { append } from "../model/multimap.js";
 import type { Row, Spread, Summary } from "./summary.js";
 import { asTerm, judge, worse } from "./verdict.js";
 
@@ -44,9 +45,7 @@ export function combineRepeats(summaries: readonly Summary[]): Summary {
       const label = JSON.stringify([row.type, row.name, row.where]);
       const turn = (turns.get(label) ?? 0) + 1;
       turns.set(label, turn);
-      const rows = alike.get(label + turn) ?? [];
-      alike.set(label + turn, rows);
-      rows.push(row);
+      append(alike, label + turn, row);
     }
   }
   const seconds = summaries.map((summary) => summary.seconds);

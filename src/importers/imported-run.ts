@@ -1,5 +1,6 @@
 import { blockOffsets, blockState, blockWord, type Frame } from "../model/frame.js";
 import type { Cpu } from "../model/machine.js";
+import { append } from "../model/multimap.js";
 import type { Place } from "../model/place.js";
 import type { Block, Counter, Layout, Run, RunEntry, RunEvent } from "../model/run.js";
 import type { Reader } from "./importer.js";
@@ -26,7 +27,7 @@ function placeOnCpu(place: Place, cpu: Cpu | undefined): Place {
 function eventsOf(drafts: readonly DraftCounter[]): RunEvent[] {
   const events = new Map<string, number[]>();
   drafts.forEach(({ name, hidden }, index) => {
-    if (!hidden) events.set(name, [...(events.get(name) ?? []), index]);
+    if (!hidden) append(events, name, index);
   });
   return [...events].map(([name, counters]) => ({ name, counters }));
 }

@@ -1,5 +1,6 @@
 import { formatCpuList, parseCpuList } from "../bits/cpu-list.js";
 import type { Cpu } from "../model/machine.js";
+import { groupBy } from "../model/multimap.js";
 import type { RunHeader } from "../model/run.js";
 import type { DraftCounter } from "./sheet.js";
 import { cpuAt } from "./topology.js";
@@ -15,8 +16,7 @@ export function remarksOn(
   const label = simulated === undefined ? [] : [`pmukit simulated ${simulated}`];
   // What was only assumed about an imported file must not come back as a fact.
   if (imported || !describe) return label;
-  const cores = new Map<number, Cpu[]>();
-  for (const cpu of topology.cpus) cores.set(cpu.core, [...(cores.get(cpu.core) ?? []), cpu]);
+  const cores = groupBy(topology.cpus, ({ core }) => core);
   const places = [...cores.values()].map(
     (cpus) => `${cpus[0]?.socket ?? 0}:${formatCpuList(cpus.map(({ cpu }) => cpu))}`,
   );

@@ -5,6 +5,7 @@ import {
   type Span,
   secondsOf,
 } from "../analysis/findings/finding.js";
+import { groupBy } from "../model/multimap.js";
 import { formatSeconds } from "./numbers.js";
 
 /** All the times that one rule applied. People are told once; JSON lists each. */
@@ -23,8 +24,7 @@ const rank = ({ example }: FindingGroup): number =>
 
 /** What limited the run, longest first; then what else held it back, idle time and cautions. */
 export function groupFindings(findings: readonly Finding[], whole: Span): FindingGroup[] {
-  const byTitle = new Map<string, Finding[]>();
-  for (const one of findings) byTitle.set(one.title, [...(byTitle.get(one.title) ?? []), one]);
+  const byTitle = groupBy(findings, ({ title }) => title);
   const groups = [...byTitle.values()].map((members) => ({
     example: members.reduce((best, one) => (isLonger(one, best) ? one : best)),
     members,

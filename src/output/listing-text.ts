@@ -1,5 +1,5 @@
 import { listInWords } from "../errors/list-in-words.js";
-import { append } from "../model/multimap.js";
+import { groupBy } from "../model/multimap.js";
 import type { Availability, ListedEvent, ListedMetric, Listing } from "../plan/listing.js";
 import { formatCount } from "./numbers.js";
 import { machineLine, pageWidth, paragraph, section, whyNot, wrap } from "./paragraph.js";
@@ -27,17 +27,14 @@ const targetsInWords = { cpus: "with -a or -C", tasks: "for a command or process
 export function listingText(listing: Listing, searched: boolean, options: RenderOptions): string {
   const metrics = listing.metrics.map(metricItem);
   const events = listing.events.map(eventItem);
-  const usable = (items: readonly Item[]): string =>
-    [
-      ...grouped(
-        items.filter((item) => item.available),
-        (item) => item.category,
-      ),
-    ]
+  const usable = (items: readonly Item[]): string => {
+    const available = items.filter((item) => item.available);
+    return [...groupBy(available, (item) => item.category)]
       .map(([category, members]) => categoryBlock(category, members, searched, options))
       .join("\n");
+  };
   const unusable = [...metrics, ...events].filter((item) => !item.available);
-  const reasons = [...grouped(unusable, whyNot)].map(([why, members]) =>
+  const reasons = [...groupBy(unusable, whyNot)].map(([why, members]) =>
     reasonBlock(why, members, searched, options),
   );
   const basis = listing.tried ? "" : ", by its description: nothing was opened";
@@ -87,12 +84,6 @@ function eventItem(event: ListedEvent): Item {
 function aboutOf(description: string, aside: string): string {
   const [sentence = ""] = description.split(/(?<=[a-z)]{2}\.)\s+(?=[A-Z])/);
   return aside === "" ? sentence : `${sentence} (${aside})`;
-}
-
-function grouped(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) append(groups, keyOf(item), item);
-  return groups;
 }
 
 function categoryBlock(

@@ -1,6 +1,7 @@
 import { formatCpuList } from "../bits/cpu-list.js";
 import type { MachineDescription, UnitDescription } from "../machine/describe.js";
 import type { Cpu } from "../model/machine.js";
+import { groupBy } from "../model/multimap.js";
 import { renderTable, type TableRow } from "./table.js";
 import { paint, type RenderOptions } from "./text.js";
 
@@ -12,13 +13,7 @@ function distinct(cpus: readonly Cpu[], level: keyof Cpu): number {
 }
 
 function groupsOf<T>(items: readonly T[], key: (item: T) => string): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const group = groups.get(key(item));
-    if (group) group.push(item);
-    else groups.set(key(item), [item]);
-  }
-  return [...groups.values()];
+  return [...groupBy(items, key).values()] as [T, ...T[]][];
 }
 
 /** Interleaved numbering defeats the kernel's ranges, so an even stride is written `0,2,...,62`. */

@@ -1,6 +1,7 @@
 import { listInWords } from "../errors/list-in-words.js";
 import { caveatWording } from "../importers/remarks.js";
 import type { Frame } from "../model/frame.js";
+import { append } from "../model/multimap.js";
 import type { Run, RunHeader } from "../model/run.js";
 import type { Reading } from "./readings.js";
 
@@ -31,7 +32,7 @@ export class Caveats {
     const names = this.names.get(caveat) ?? new Set<string>();
     if (names.has(name)) return;
     this.names.set(caveat, names.add(name));
-    this.fresh.set(caveat, [...(this.fresh.get(caveat) ?? []), name]);
+    append(this.fresh, caveat, name);
   }
 
   /** A series' running total, with whatever has to be said about it. */

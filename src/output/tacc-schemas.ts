@@ -1,5 +1,6 @@
 import { isSensorName } from "../hardware/sensors/quantities.js";
 import { ownPrefix, toWord } from "../importers/tacc/schema.js";
+import { append } from "../model/multimap.js";
 import type { Place } from "../model/place.js";
 import type { Counter } from "../model/run.js";
 import type { Reading } from "./readings.js";
@@ -51,10 +52,7 @@ export function ownSchemas(readings: readonly Reading[]): {
   readonly homes: Map<Counter, TaccHome>;
 } {
   const devices = new Map<Counter, string[]>();
-  for (const { counter, place } of readings) {
-    if (!devices.has(counter)) devices.set(counter, []);
-    devices.get(counter)?.push(deviceOf(place, true));
-  }
+  for (const { counter, place } of readings) append(devices, counter, deviceOf(place, true));
   const types = new Map<string, { name: string; stem: string; keys: string[] }>();
   const homes = new Map<Counter, TaccHome>();
   for (const [counter, list] of devices) {

@@ -1,6 +1,7 @@
 import { remarksOn } from "../importers/remarks.js";
 import { controlOf, ownPrefix, parseKeys, toWord } from "../importers/tacc/schema.js";
 import type { Frame } from "../model/frame.js";
+import { append } from "../model/multimap.js";
 import type { Counter, RunHeader } from "../model/run.js";
 import type { Exporter } from "./exporter.js";
 import { type Reading, Readings, spareCopies } from "./readings.js";
@@ -149,7 +150,7 @@ export class TaccWriter implements RunWriter {
       const start = `${type} ${deviceOf(reading.place, type?.startsWith(ownPrefix) === true)}`;
       const line = lines.get(start) ?? { start, keys, readings: new Map<string, Reading[]>() };
       lines.set(start, line);
-      line.readings.set(key, [...(line.readings.get(key) ?? []), reading]);
+      append(line.readings, key, reading);
     }
     const ranks = new Map(
       [...schemas.values()].map((keys, rank) => [keys as DeviceLine["keys"], rank]),

@@ -1,5 +1,6 @@
 import { formatCpuList } from "../bits/cpu-list.js";
 import { listInWords } from "../errors/list-in-words.js";
+import { groupBy } from "../model/multimap.js";
 import type { ExplainedWrite } from "../plan/explanation.js";
 import { renderTable, type TableRow } from "./table.js";
 import type { RenderOptions } from "./text.js";
@@ -10,15 +11,10 @@ export async function writeTable(
   options: RenderOptions,
 ): Promise<string> {
   if (writes.length === 0) return "";
-  const alike = new Map<string, { write: ExplainedWrite; targets: string[] }>();
-  for (const write of writes) {
-    const key = `${write.register} ${write.before} ${write.value}`;
-    const entry = alike.get(key) ?? { write, targets: [] };
-    entry.targets.push(write.target);
-    alike.set(key, entry);
-  }
-  const rows = [...alike.values()].map(({ write, targets }): TableRow => {
-    const { register, space, address, before, value } = write;
+  const alike = groupBy(writes, ({ register, before, value }) => `${register} ${before} ${value}`);
+  const rows = [...alike.values()].map((same): TableRow => {
+    const { register, space, address, before, value } = same[0] as ExplainedWrite;
+    const targets = same.map(({ target }) => target);
     const cpus = `CPU${targets.length > 1 ? "s" : ""} ${formatCpuList(targets.map(Number))}`;
     const where = space === "msr" ? cpus : listInWords(targets, 8);
     return [register, address, { text: before, style: "dim" }, value, where];

@@ -1,3 +1,4 @@
+import { append } from "../../model/multimap.js";
 import type { Place } from "../../model/place.js";
 import { type Evidence, type Finding, figure, findingOf, type Span } from "../findings/finding.js";
 import { durationName } from "./joining.js";
@@ -52,9 +53,7 @@ function findingFor(where: Place, departures: Departure[], span: Span): Finding 
 export function imbalances(spreads: readonly PeerSpread[], span: Span): Finding[] {
   const found = new Map<Place, Departure[]>();
   for (const spread of spreads.filter(({ name }) => !incidental.has(name))) {
-    for (const { where, value } of spread.outliers) {
-      found.set(where, [...(found.get(where) ?? []), { spread, value }]);
-    }
+    for (const { where, value } of spread.outliers) append(found, where, { spread, value });
   }
   const weight = (departures: readonly Departure[]): number =>
     departures.reduce(

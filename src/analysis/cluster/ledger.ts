@@ -1,3 +1,4 @@
+import { append, groupBy } from "../../model/multimap.js";
 import type { Level } from "../../model/place.js";
 import type { Row } from "../summary.js";
 import type { FileTotals } from "./contributions.js";
@@ -74,9 +75,9 @@ export class Ledger {
       this.hosts.add(key, row, sources.isNodeWide(key) || ranked.size === 0);
       this.hostsWith.set(key, (this.hostsWith.get(key) ?? 0) + 1);
       if (sources.isNodeWide(key)) this.nodeWide.add(key);
-      if (this.#per === "host") this.#keep(key, row);
+      if (this.#per === "host") append(this.rows, key, row);
       if (this.#per === "rank" && !ranked.has(key)) {
-        this.#keep(key, { ...row, note: "not known per rank, so shown per host" });
+        append(this.rows, key, { ...row, note: "not known per rank, so shown per host" });
       }
     }
     this.#addSplit(files, sources);
@@ -84,11 +85,8 @@ export class Ledger {
 
   /** Gives the keys that the ranks have rows for. */
   #addRanks(files: readonly FileTotals[], sources: Sources): Set<string> {
-    const byRank = new Map<number, FileTotals[]>();
-    for (const file of files) {
-      const { rank } = file.member.where;
-      if (rank !== undefined) byRank.set(rank, [...(byRank.get(rank) ?? []), file]);
-    }
+    const ranked = files.filter(({ member }) => member.where.rank !== undefined);
+    const byRank = groupBy(ranked, ({ member }) => member.where.rank);
     const keys = new Set<string>();
     for (const own of byRank.values()) {
       const { where, isNodeWide } = (own[0] as FileTotals).member;
@@ -102,7 +100,7 @@ export class Ledger {
         const row = pool.row({ ...where, ...pool.where });
         keys.add(key);
         if (!isNodeWide) this.ranks.add(key, row);
-        if (this.#per === "rank") this.#keep(key, row);
+        if (this.#per === "rank") append(this.rows, key, row);
       }
     }
     return keys;
@@ -123,13 +121,7 @@ export class Ledger {
     }
     for (const pool of pools.values()) {
       const row = pool.row(pool.where);
-      this.#keep(keyOf({ ...row, where: {} }), row);
+      append(this.rows, keyOf({ ...row, where: {} }), row);
     }
-  }
-
-  #keep(key: string, row: Row): void {
-    const rows = this.rows.get(key);
-    if (rows) rows.push(row);
-    else this.rows.set(key, [row]);
   }
 }
