@@ -48,6 +48,37 @@ describe("a write that fails", () => {
     expect(outcomes).toEqual(new Set([fate === "EIO" ? "io" : "unsupported", "disturbed", "ok"]));
   });
 
+  it("while the top-down counters are paused leaves their enable bits as they were", async () => {
+    const { faults, machine, count } = await rig("icx");
+    // Linux leaves every counter's bit set.
+    faults.intrude(msr(0, 0x38f), 0xf000000ffn);
+    const before = faults.controls();
+    const run = () => count([], { metrics: ["topdown"], cpus: [0] }, () => machine.advance("1s"));
+    await run();
+    const writes = Math.min(faults.writes, 16);
+    for (let nth = 1; nth <= writes; nth++) {
+      faults.failWrite(nth);
+      await run().catch((error) => expect(error.code).toBe("io"));
+      expect(faults.controls(), `write ${nth}`).toEqual(before);
+    }
+  });
+
+  it("in part, in a later turn, is journalled for the next run to undo", async () => {
+    const { faults, machine, open, count } = await rig("skx16");
+    const before = faults.controls();
+    faults.allowlist = (address) => (address >> 4 === 0x18 ? 0x43ffffn : 2n ** 64n - 1n);
+    const turns = [`{${fourEvents}}`, "{r01c2,cpu/event=0x0e,umask=1,cmask=1/}"];
+    const monitor = await open(turns, { cpus: [0] });
+    machine.advance("150ms");
+    expect(Object.values(faults.controls())).toContain(0x43010en);
+    // Like a kill, this leaves the registers to whoever reads the journal.
+    faults.lockdown = true;
+    expect(() => monitor.close()).toThrow("Not every register could be put back");
+    faults.lockdown = false;
+    await count(["branches"]);
+    expect(faults.controls()).toEqual(before);
+  });
+
   it("for good at the end keeps the journal, and the next run puts things back", async () => {
     const { faults, host, open, count } = await rig("skx16");
     const before = faults.controls();

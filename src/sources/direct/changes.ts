@@ -74,6 +74,16 @@ export function programmesOf(schedules: readonly Schedule[], view: RegisterView)
   return schedules.map((schedule, at) => ({ schedule, changes: all[at]?.filter(isLast) ?? [] }));
 }
 
+/** The changes with every value that they may be left at: a pause can be cut short, too. */
+export function changesToUndo({ schedule: { resident, turns }, changes }: Programme): Change[] {
+  const pauses = [resident, ...turns].flatMap((shift) => shift?.shares?.reset.pause ?? []);
+  return changes.map((change) => {
+    const clearsIt = ({ control, mask }: Bits): boolean =>
+      control === change.control && (mask & change.mask) !== 0n;
+    return pauses.some(clearsIt) ? { ...change, values: [...change.values, 0n] } : change;
+  });
+}
+
 function valueIn({ values }: Change, turn: number): bigint {
   return values[turn % values.length] as bigint;
 }

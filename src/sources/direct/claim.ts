@@ -1,7 +1,14 @@
 import { PmuError } from "../../errors/pmu-error.js";
 import { describeRegister, lostWrite } from "./access-error.js";
 import type { Box, RegisterView } from "./box.js";
-import { type Change, isOurs, type Programme, turnWrites, type Write } from "./changes.js";
+import {
+  type Change,
+  changesToUndo,
+  isOurs,
+  type Programme,
+  turnWrites,
+  type Write,
+} from "./changes.js";
 import type { ControlWriter } from "./control-writer.js";
 import { type Journal, removeJournal, writeJournal } from "./journal.js";
 import { beforeTheEnd } from "./last-resort.js";
@@ -36,7 +43,7 @@ export class Claim {
   start(): void {
     const { programmes, journal, writer } = this.#terms;
     try {
-      this.#journal = { ...journal, changes: programmes.flatMap(({ changes }) => changes) };
+      this.#journal = { ...journal, changes: programmes.flatMap(changesToUndo) };
       writeJournal(this.#journal);
       for (const programme of programmes) {
         const view = writer.snapshot();
@@ -114,6 +121,11 @@ export class Claim {
     if (!this.#journal) return;
     const remains = wrong.map((change) => ({ ...change, values: [word & change.mask] }));
     this.#journal = { ...this.#journal, changes: [...this.#journal.changes, ...remains] };
+    try {
+      writeJournal(this.#journal);
+    } catch {
+      // `release` still knows of them, and the lost write is the error to report.
+    }
   }
 }
 
