@@ -109,6 +109,21 @@ describe("the registers end as they began", () => {
     expect(controls()).toEqual(before);
   });
 
+  it("after a signal that a library raises again, once it finds itself the only listener", async () => {
+    const { program, controls, before } = lasting();
+    const { child, ended, output } = await program(`${wait}
+      process.on("SIGTERM", function atExit() {
+        if (process.listenerCount("SIGTERM") > 1) return;
+        process.off("SIGTERM", atExit);
+        process.kill(process.pid, "SIGTERM");
+      });
+      console.log("ready");`);
+    await vi.waitFor(() => expect(output()).toContain("ready"), 60_000);
+    child.kill("SIGTERM");
+    expect(await ended).toEqual([null, "SIGTERM"]);
+    expect(controls()).toEqual(before);
+  });
+
   it("but not before a program that handles the signal itself is done", async () => {
     const { program, controls, before } = lasting();
     const handler = `process.once("SIGINT", () => console.log("handled")); console.log("ready");`;

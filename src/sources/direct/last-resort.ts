@@ -16,19 +16,27 @@ function runAll(): void {
 
 /**
  * A signal that the program handles itself is its own affair. We step aside while its listeners
- * run, since some libraries end the process only if they find no other listener.
+ * run, since some libraries end the process only if they find no other listener. They do that by
+ * raising the signal again, which kills at once, so `process.kill` is our only chance to come first.
  */
-function onSignal(signal: NodeJS.Signals): void {
-  if (process.listenerCount(signal) === 1) {
-    runAll();
-    process.off(signal, onSignal);
-    process.kill(process.pid, signal);
-    return;
-  }
-  process.off(signal, onSignal);
+function stepAside(signal: NodeJS.Signals): void {
+  const { kill } = process;
+  process.kill = (pid, sent = "SIGTERM") => {
+    if (pid === process.pid && sent === signal && process.listenerCount(signal) === 0) runAll();
+    return kill.call(process, pid, sent);
+  };
   process.nextTick(() => {
+    process.kill = kill;
     if (duties.size > 0) process.prependListener(signal, onSignal);
   });
+}
+
+function onSignal(signal: NodeJS.Signals): void {
+  const handledByOthers = process.listenerCount(signal) > 1;
+  if (!handledByOthers) runAll();
+  process.off(signal, onSignal);
+  if (handledByOthers) stepAside(signal);
+  else process.kill(process.pid, signal);
 }
 
 /**
