@@ -101,6 +101,7 @@ export function addon(): Addon {
 const linuxNames: Readonly<Record<number, string>> = {
   8: "ENOEXEC",
   10: "ECHILD",
+  37: "ENOLCK",
   95: "EOPNOTSUPP",
   122: "EDQUOT",
 };

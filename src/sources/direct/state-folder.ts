@@ -16,7 +16,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileError, systemCode } from "../../errors/file-error.js";
 import { PmuError } from "../../errors/pmu-error.js";
-import { addon } from "../../host/addon.js";
+import { addon, errnoName } from "../../host/addon.js";
 import type { Host } from "../../host/host.js";
 
 /** Where a machine's lock and journals are. */
@@ -68,16 +68,29 @@ function openLockFile(path: string): number {
   }
 }
 
+function notLocked(path: string, fd: number, errno: string): PmuError {
+  if (errno !== "EAGAIN") {
+    return new PmuError("io", {
+      message: `Cannot lock ${join(path, "lock")} (${errno}), so no register was written.`,
+      remedy: `Its file system may have no locks. Put ${path} on a local one, such as tmpfs.`,
+    });
+  }
+  const holder = /^\d+/.exec(readFileSync(fd, "utf8"))?.[0];
+  return new PmuError("in-use", {
+    message: `Another pmukit${holder ? ` (process ${holder})` : ""} is programming the registers.`,
+    remedy: "Wait for it to end. Only one process at a time can have direct access.",
+  });
+}
+
 /** Takes the system-wide lock, which dies with this process. Returns how to give it up. */
 export function lock({ path, temporary }: StateFolder): () => void {
   const fd = openLockFile(path);
-  if (addon().tryLock(fd) !== 0) {
-    const holder = /^\d+/.exec(readFileSync(fd, "utf8"))?.[0];
+  try {
+    const result = addon().tryLock(fd);
+    if (result < 0) throw notLocked(path, fd, errnoName(result));
+  } catch (error) {
     closeSync(fd);
-    throw new PmuError("in-use", {
-      message: `Another pmukit${holder ? ` (process ${holder})` : ""} is programming the registers.`,
-      remedy: "Wait for it to end. Only one process at a time can have direct access.",
-    });
+    throw error;
   }
   try {
     ftruncateSync(fd);
