@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { describeMachine, explain } from "../../src/api/index.js";
+import { readMachine } from "../../src/machine/read-machine.js";
+import { DirectAccess } from "../../src/sources/direct/direct-access.js";
 import { leftovers } from "../../src/sources/direct/leftovers.js";
 import { wholeControls } from "../../src/sources/direct/whole-controls.js";
 import { msr, pci, rig } from "./rig.js";
@@ -170,6 +172,19 @@ describe("groups", () => {
     const counts = await count(["r00c2:D", ...six], { cpus: [0] });
     expect(counts.get("r00c2:D")).toMatchObject({ count: 52_900_000n, status: "exact" });
     expect(counts.get("r20d1")).toMatchObject({ value: 640e5, coverage: 0.5 });
+  });
+});
+
+describe("a hybrid model that shows one kind of core", () => {
+  it("has one PMU for its cores, so that nothing is counted twice", async () => {
+    // Sapphire Rapids has the cores of an Alder Lake without efficiency cores, such as the i5-12400.
+    const { host } = await rig("spr");
+    const found = { ...readMachine(host), cpuKey: "GenuineIntel-6-97-5" };
+    const { machine, boxes } = new DirectAccess(host, found);
+    expect(boxes.map(({ cpu }) => cpu)).toEqual(found.cpus.map(({ cpu }) => cpu));
+    expect(machine.pmus.filter(({ role }) => role === "core")).toMatchObject([
+      { name: "cpu_core", driver: "direct" },
+    ]);
   });
 });
 

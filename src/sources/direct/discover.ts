@@ -115,8 +115,8 @@ export function discover(registers: Registers, machine: Machine): Discovery {
   const notes = new Map<string, string>();
   const found = findAll(registers, machine, notes);
   const families = new Set(found.map(({ pmu }) => pmu.family));
-  // The kernel's name for the same counters.
-  if (families.has(netburstPmu)) families.add("cpu");
+  // The kernel's name for the same counters, whatever ours is.
+  if (found.some(({ pmu }) => pmu.role === "core")) families.add("cpu");
   const pmus = found.map(({ pmu }) => {
     const type = machine.pmus.find(({ name }) => name === pmu.name)?.type ?? rawType;
     return { ...pmu, type, driver: driverName };

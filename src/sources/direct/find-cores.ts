@@ -54,14 +54,13 @@ function countersOf(
   devices: Devices,
   cpus: readonly Cpu[],
   table: CoreTable,
-  virtual: boolean,
+  trustTable: boolean,
 ): Pick<CoreKind, "counters" | "generalBits" | "fixedBits"> | undefined {
   const [eax = 0, , , edx = 0] = cpuidOf(devices, cpus, perfmonLeaf);
   if (!knownVersions.includes(byteOf(eax, 0))) return undefined;
   const general = Math.min(byteOf(eax, 1), transactionsTakeCounter3(devices, cpus) ? 3 : 8);
   const fixed = [0, 1, 2, 3].slice(0, edx & 0x1f);
-  // A hybrid CPU enumerates only what both of its kinds have.
-  const counters = table.kind && !virtual ? table.counters : { general, fixed };
+  const counters = trustTable ? table.counters : { general, fixed };
   return { counters, generalBits: byteOf(eax, 2), fixedBits: byteOf(edx >>> 5, 0) };
 }
 
@@ -72,8 +71,13 @@ export function findCores(
   known: { readonly pmu: string; readonly table: CoreTable; readonly extras: CoreExtras },
 ): Found[] {
   const { pmu: name, table, extras } = known;
-  const cpus = machine.cpus.filter(({ kind }) => kind === null || kind === table.kind);
-  const enumerated = countersOf(devices, cpus, table, machine.virtual);
+  // A hybrid model that shows one kind of core has had its efficiency cores left out.
+  const cpus = machine.cpus.filter(({ kind }) =>
+    kind === null ? table.kind !== "efficiency" : kind === table.kind,
+  );
+  const hybrid = cpus.some(({ kind }) => kind !== null);
+  // A hybrid CPU enumerates only what both of its kinds have.
+  const enumerated = countersOf(devices, cpus, table, hybrid && !machine.virtual);
   if (!enumerated) return [];
   const kind = {
     ...enumerated,
@@ -81,7 +85,7 @@ export function findCores(
     eventBits: eventBitsOf(table),
     extras: { ...extras, shares: hasShares(devices, cpus) ? (extras.shares ?? 0) : 0 },
   };
-  const covered = table.kind && { kind: table.kind, cpus: cpus.map(({ cpu }) => cpu) };
+  const covered = hybrid && { kind: table.kind, cpus: cpus.map(({ cpu }) => cpu) };
   const { counters } = enumerated;
   const pmu = { name, family: name, role: "core", counters, ...covered } as const;
   const boxes = cpus.map(({ cpu }) => new CoreBox(kind, cpu));
