@@ -1,5 +1,6 @@
 import type { Register } from "../../host/host.js";
 import type { Encoding } from "../../model/event.js";
+import { groupBy } from "../../model/multimap.js";
 import type { Absence } from "../../model/value.js";
 
 /** A register that programs counters. Nothing else is ever written. */
@@ -116,11 +117,7 @@ export function overlay(
   changes: readonly (Bits & { readonly value: bigint })[],
 ): RegisterView {
   if (changes.length === 0) return view;
-  const byRegister = new Map<string, (typeof changes)[number][]>();
-  for (const change of changes) {
-    const key = registerKey(change.control.register);
-    byRegister.set(key, [...(byRegister.get(key) ?? []), change]);
-  }
+  const byRegister = groupBy(changes, ({ control }) => registerKey(control.register));
   return (register) =>
     (byRegister.get(registerKey(register)) ?? []).reduce(
       (word, { mask, value }) => (word & ~mask) | value,

@@ -1,3 +1,4 @@
+import { groupBy } from "../../model/multimap.js";
 import {
   type Bits,
   type Control,
@@ -43,12 +44,8 @@ function changesOfBox({ resident, turns }: Schedule, view: RegisterView): Change
     ...(resident?.settings ?? []),
     ...settings,
   ]);
-  const alike = new Map<string, [Setting, ...Setting[]]>();
-  for (const setting of byTurn.flat()) {
-    alike.set(keyOf(setting), [setting, ...(alike.get(keyOf(setting)) ?? [])]);
-  }
-  const changes = [...alike.values()].map((settings): Change => {
-    const [{ control, mask, role, actions = 0n }] = settings;
+  const changes = [...groupBy(byTurn.flat(), keyOf).values()].map((settings): Change => {
+    const { control, mask, role, actions = 0n } = settings[0] as Setting;
     const before = view(control.register) & mask & ~actions;
     const users = new Map(settings.flatMap((is) => is.users ?? []).map((is) => [keyOf(is), is]));
     return {

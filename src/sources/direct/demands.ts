@@ -1,4 +1,5 @@
 import type { Encoding } from "../../model/event.js";
+import { append } from "../../model/multimap.js";
 import type { Place } from "../../model/place.js";
 import type { Plan } from "../../model/plan.js";
 import type { Hole } from "../../model/run.js";
@@ -39,7 +40,7 @@ export function demandsOf(
       }
     }
     if (events.length === 0) continue;
-    setsOf.set(box, [...(setsOf.get(box) ?? []), { group, events, counters, place }]);
+    append(setsOf, box, { group, events, counters, place });
   }
   return { demands: [...setsOf].map(([box, sets]) => ({ box, sets })), holes };
 }

@@ -2,6 +2,7 @@ import { formatCpuList } from "../../bits/cpu-list.js";
 import { hex } from "../../bits/register-value.js";
 import { PmuError } from "../../errors/pmu-error.js";
 import type { Encoding } from "../../model/event.js";
+import { append } from "../../model/multimap.js";
 import { type Arrangement, type Box, type Occupied, overlay, type RegisterView } from "./box.js";
 
 /** Events that must count at the same time. */
@@ -91,8 +92,7 @@ function inUse(blocked: readonly { box: Box; held: Occupied }[], view: RegisterV
   for (const { box, held } of blocked) {
     const holds = hex(view(held.control.register));
     const name = box.socket === undefined ? held.control.name : "control";
-    const counter = `${held.counter} (${name} = ${holds})`;
-    boxesByCounter.set(counter, [...(boxesByCounter.get(counter) ?? []), box]);
+    append(boxesByCounter, `${held.counter} (${name} = ${holds})`, box);
   }
   const list = [...boxesByCounter].map(([counter, boxes]) => `${counter} of ${nameBoxes(boxes)}`);
   return new PmuError("in-use", {

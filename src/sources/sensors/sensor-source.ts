@@ -1,5 +1,6 @@
 import type { Field } from "../../host/field.js";
 import type { AccessFailure, Address, Devices, Host } from "../../host/host.js";
+import { append } from "../../model/multimap.js";
 import type { Plan } from "../../model/plan.js";
 import type { Hole } from "../../model/run.js";
 import type { Absence } from "../../model/value.js";
@@ -37,8 +38,8 @@ function blockKey({ outlet, place }: Tap): string {
   return JSON.stringify([outlet.space === "file" ? outlet.path : outlet.space, place]);
 }
 
-function blockOf(members: readonly [OpenTap, ...OpenTap[]]): FieldBlock {
-  const { place, outlet } = members[0].tap;
+function blockOf(members: readonly OpenTap[]): FieldBlock {
+  const { place, outlet } = (members[0] as OpenTap).tap;
   const wraps = members.flatMap(({ tap }) => tap.wrap?.leastNs ?? []);
   return {
     place,
@@ -51,16 +52,14 @@ function blockOf(members: readonly [OpenTap, ...OpenTap[]]): FieldBlock {
 
 /** Opens the counters of a plan that are wired to registers and sysfs files. It changes nothing. */
 export function driver({ host }: { readonly host: Host }, plan: Plan): Source {
-  const blocks = new Map<string, [OpenTap, ...OpenTap[]]>();
+  const blocks = new Map<string, OpenTap[]>();
   const holes: Hole[] = [];
   for (const [counter, { encoding }] of plan.counters.entries()) {
     for (const gap of encoding?.wiring?.gaps ?? []) holes.push({ counter, ...gap });
     for (const tap of encoding?.wiring?.taps ?? []) {
       const field = fieldOf(host.devices, tap);
       if ("reason" in field) holes.push({ counter, place: tap.place, absent: field });
-      else if (blocks.get(blockKey(tap))?.push({ counter, tap, field }) === undefined) {
-        blocks.set(blockKey(tap), [{ counter, tap, field }]);
-      }
+      else append(blocks, blockKey(tap), { counter, tap, field });
     }
   }
   return { blocks: [...blocks.values()].map((members) => sourceBlock(blockOf(members))), holes };

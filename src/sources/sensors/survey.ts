@@ -1,6 +1,7 @@
 import type { Host } from "../../host/host.js";
 import { diesArePackages } from "../../machine/package-scope.js";
 import type { Cpu, Machine } from "../../model/machine.js";
+import { groupBy } from "../../model/multimap.js";
 import type { Place } from "../../model/place.js";
 import type { Absence } from "../../model/value.js";
 import type { Gap, Tap, Wiring } from "../../model/wiring.js";
@@ -39,12 +40,9 @@ export function packagesOf(
   byDie = diesArePackages(machine.cpuKey),
 ): Package[] {
   const watched = new Set(cpus.map(({ socket }) => socket));
-  const members = new Map<string, [Cpu, ...Cpu[]]>();
-  for (const cpu of machine.cpus.filter(({ socket }) => watched.has(socket))) {
-    const key = `${cpu.socket} ${byDie && cpu.die}`;
-    if (members.get(key)?.push(cpu) === undefined) members.set(key, [cpu]);
-  }
-  return [...members.values()]
+  const near = machine.cpus.filter(({ socket }) => watched.has(socket));
+  const members = groupBy(near, ({ socket, die }) => `${socket} ${byDie && die}`);
+  return ([...members.values()] as [Cpu, ...Cpu[]][])
     .sort(([a], [b]) => (a.socket ?? 0) - (b.socket ?? 0) || (a.die ?? 0) - (b.die ?? 0))
     .map((own) => ({ cpu: own[0].cpu, place: commonPlace(own, ["socket", "die", "node"]) }));
 }
