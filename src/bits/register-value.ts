@@ -5,7 +5,7 @@ export function parseRegisterValue(text: string): bigint | undefined {
   return value >> 64n === 0n ? value : undefined;
 }
 
-/** Register contents as people read them: `0x1a8`. */
-export function hex(value: bigint): string {
+/** A register's address or contents as people read them: `0x1a8`. */
+export function hex(value: bigint | number): string {
   return `0x${value.toString(16)}`;
 }

@@ -10,7 +10,7 @@ const useKernel = "Count through the kernel with --access kernel.";
 
 /** Such as `MSR 0x186 of CPU 3`. */
 export function describeRegister(register: Register): string {
-  const address = `0x${register.address.toString(16)}`;
+  const address = hex(register.address);
   if (register.space === "msr") return `MSR ${address} of CPU ${register.cpu}`;
   return register.space === "pci" ? `register ${address} of ${register.device}` : address;
 }

@@ -1,4 +1,5 @@
 import { hex } from "../../bits/register-value.js";
+import { perfType } from "../../events/generic-events.js";
 import {
   architecturalEvents,
   coreMsr,
@@ -11,13 +12,10 @@ import type { Encoding } from "../../model/event.js";
 import type { Absence } from "../../model/value.js";
 import { unsupported } from "./box.js";
 
-/** `perf_event_attr.type` of the kernel's generic events. */
-const [genericType, cacheType] = [0, 3];
-
 /** The kernel's `config` for the same event on an Intel core; undefined if it has no one code. */
 function configOf({ type, config }: Encoding): bigint | undefined {
-  if (type === cacheType) return undefined;
-  return type === genericType ? architecturalEvents.get(config & 0xffn) : config;
+  if (type === perfType.cache) return undefined;
+  return type === perfType.hardware ? architecturalEvents.get(config & 0xffn) : config;
 }
 
 /** IA32_PERFEVTSEL for an event. */

@@ -20,7 +20,7 @@ export function registerLog(path: string): RegisterLog {
   };
   append("");
   return (purpose, { register, name }, value) => {
-    const where = [register.space, targetOf(register), hex(BigInt(register.address))];
+    const where = [register.space, targetOf(register), hex(register.address)];
     try {
       append(`${[purpose, ...where, hex(value), name].join("\t")}\n`);
     } catch (error) {

@@ -1,15 +1,15 @@
 // Before Linux 6.6, Arm's driver cannot be told which kind of core a generic event is meant for. It
 // refuses hardware events that say so and, before 5.13, opens cache events on whichever PMU is first.
+import { perfType } from "../../events/generic-events.js";
 import type { Host, PerfAttr } from "../../host/host.js";
 import type { Pmu } from "../../model/machine.js";
 import { humblestEvent, probe, type System } from "./refusal.js";
 
-const [hardwareType, cacheType] = [0, 3];
 const miss = 1 << 16;
 
 /** The aliases that the driver picks, best first, by type and config. Source: Linux arm_pmuv3.c. */
 const aliasNames: Readonly<Record<number, Readonly<Record<number, string>>>> = {
-  [hardwareType]: {
+  [perfType.hardware]: {
     0: "cpu_cycles",
     1: "inst_retired",
     2: "l1d_cache",
@@ -20,7 +20,7 @@ const aliasNames: Readonly<Record<number, Readonly<Record<number, string>>>> = {
     7: "stall_frontend",
     8: "stall_backend",
   },
-  [cacheType]: {
+  [perfType.cache]: {
     0: "l1d_cache",
     [0 + miss]: "l1d_cache_refill",
     1: "l1i_cache",
@@ -37,7 +37,7 @@ const aliasNames: Readonly<Record<number, Readonly<Record<number, string>>>> = {
 };
 
 function takesGenericEvents(host: Host, pmu: Pmu): boolean {
-  const cycles = { ...humblestEvent, type: hardwareType, config: BigInt(pmu.type) << 32n };
+  const cycles = { ...humblestEvent, type: perfType.hardware, config: BigInt(pmu.type) << 32n };
   const errno = probe(host, cycles, { pid: 0, cpu: -1 });
   return errno !== "ENOENT" && errno !== "EINVAL";
 }

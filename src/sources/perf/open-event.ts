@@ -1,3 +1,4 @@
+import { perfType } from "../../events/generic-events.js";
 import type { PerfAttr, PerfScope } from "../../host/host.js";
 import type { Shortfall } from "../../model/value.js";
 import { aimedAtItsPmu } from "./arm-generic-events.js";
@@ -14,17 +15,15 @@ export type Opening =
  */
 export const waitingLeader = { disabled: true, enableOnExec: true } as const;
 
-const [softwareType, tracepointType] = [1, 2];
-
 /** `cpu-clock` and `task-clock` count all time, whichever modes are excluded. */
 function isClock({ type, config }: PerfAttr): boolean {
-  return type === softwareType && config <= 1n;
+  return type === perfType.software && config <= 1n;
 }
 
 /** Context switches, migrations, cgroup switches and tracepoints would read 0 in user mode. */
 function needsKernelMode({ type, config, excludeUser }: PerfAttr): boolean {
-  if (excludeUser || type === tracepointType) return true;
-  return type === softwareType && [3n, 4n, 11n].includes(config);
+  if (excludeUser || type === perfType.tracepoint) return true;
+  return type === perfType.software && [3n, 4n, 11n].includes(config);
 }
 
 /** How a PMU that knows no modes, such as msr, rejects an exclusion. */

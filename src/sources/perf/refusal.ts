@@ -1,5 +1,6 @@
 // Turns the errno of perf_event_open into the cause that was observed, and its smallest fix.
 import { parseCpuList } from "../../bits/cpu-list.js";
+import { perfType } from "../../events/generic-events.js";
 import type { Host, PerfAttr, PerfScope } from "../../host/host.js";
 import {
   belongsToAnotherUser,
@@ -19,7 +20,7 @@ const ownThread: PerfScope = { pid: 0, cpu: -1 };
 
 /** The least that can be asked of the kernel: our own thread's clock, in user mode. */
 export const humblestEvent: PerfAttr = {
-  type: 1,
+  type: perfType.software,
   config: 1n,
   config1: 0n,
   config2: 0n,
@@ -143,7 +144,7 @@ const cgroupRefusals: Readonly<Record<string, Absence>> = {
 function whyUnsupported(errno: string, { type, config3 }: PerfAttr): string {
   if (errno === "E2BIG" && config3) return "the event sets config3, which needs Linux 6.3";
   if (errno !== "ENOENT") return `the kernel does not accept the event as it is written (${errno})`;
-  return type === humblestEvent.type
+  return type === perfType.software
     ? "this kernel does not have that software event"
     : "this machine's PMU does not have the event";
 }

@@ -1,3 +1,4 @@
+import { hex } from "../../bits/register-value.js";
 import type { ControllerRoute } from "../../hardware/sensors/route.js";
 import type { Place } from "../../model/place.js";
 import type { Absence } from "../../model/value.js";
@@ -5,7 +6,7 @@ import type { Gap, Wiring } from "../../model/wiring.js";
 import { pciFunctions } from "../direct/pci-sockets.js";
 import { findFunctions } from "./device-place.js";
 import { wrapAt } from "./msr-sensors.js";
-import { hex, readRegister } from "./reading.js";
+import { readRegister } from "./reading.js";
 import { type Finding, isWatched, type Survey, wire, withEverySocket } from "./survey.js";
 
 /** Where Ice Lake-SP keeps its controllers' addresses. Source: Linux intel/uncore_snbep.c. */

@@ -1,7 +1,8 @@
+import { hex } from "../../bits/register-value.js";
 import { type MsrRoute, type PortRoute, topPortBytes } from "../../hardware/sensors/route.js";
 import type { Absence } from "../../model/value.js";
 import type { Tap, Wiring } from "../../model/wiring.js";
-import { hex, readRegister } from "./reading.js";
+import { readRegister } from "./reading.js";
 import {
   commonPlace,
   type Finding,

@@ -1,3 +1,4 @@
+import { hex } from "../../bits/register-value.js";
 import { badInput } from "../../errors/pmu-error.js";
 import { quantities, type SensorName } from "../../hardware/sensors/quantities.js";
 import { routesOf } from "../../hardware/sensors/routes.js";
@@ -7,7 +8,7 @@ import type { Outlet, Tap, Wiring } from "../../model/wiring.js";
 import { findFunctions, pciFolder, placeOfDevice } from "./device-place.js";
 import { controllerWindows, needsDirectAccess } from "./memory-controllers.js";
 import { readersOf, wrapAt } from "./msr-sensors.js";
-import { hex, readRegister } from "./reading.js";
+import { readRegister } from "./reading.js";
 import type { NamedRegister } from "./register-spelling.js";
 import { type Finding, isWatched, type Survey, unsupported, wire } from "./survey.js";
 
@@ -134,6 +135,6 @@ export function wireRegister(survey: Survey, register: NamedRegister): Wiring[] 
     return isWatched(survey, place) ? [deviceFinding(survey, register, device, place)] : [];
   });
   if (findings.length === 0) return unsupported(`there is no PCI device ${ids}`);
-  const from = space === "mmio" ? `from base ${baseParts.map((one) => hex(Number(one)))} ` : "";
+  const from = space === "mmio" ? `from base ${baseParts.map(hex)} ` : "";
   return wire(`offset ${hex(address)}${part} ${from}of each device ${ids}`, findings);
 }

@@ -1,8 +1,7 @@
+import { hex } from "../../bits/register-value.js";
 import type { AccessFailure, Register } from "../../host/host.js";
 import type { Absence } from "../../model/value.js";
 import { type Survey, unsupported } from "./survey.js";
-
-export const hex = (value: number): string => `0x${value.toString(16)}`;
 
 const notPermitted = (detail: string, remedy: string): Absence => ({
   reason: "not-permitted",

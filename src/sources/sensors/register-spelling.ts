@@ -1,3 +1,4 @@
+import { hex } from "../../bits/register-value.js";
 import { didYouMean } from "../../errors/nearest.js";
 import { badInput } from "../../errors/pmu-error.js";
 import { parseTerms, type Term, termValue } from "../../events/terms.js";
@@ -32,7 +33,7 @@ const wordName = (index: number): string => `config${index || ""}`;
 function bounded(term: Term, least: number, most: number): number {
   const value = termValue(term);
   if (value >= least && value <= most) return Number(value);
-  const limit = most > 64 ? `0x${most.toString(16)}` : most;
+  const limit = most > 64 ? hex(most) : most;
   throw badInput(`${term.text} is out of range.`, `Give a number from ${least} to ${limit}.`);
 }
 

@@ -1,4 +1,5 @@
 import { deposit, extract, parseBitField } from "../../../bits/bit-field.js";
+import { perfType } from "../../../events/generic-events.js";
 import { genericTerms, mixesThreads } from "../../../hardware/intel/netburst-events.js";
 import {
   allOperations,
@@ -22,9 +23,6 @@ export interface Selection extends NetburstTerms {
   readonly rings: bigint;
 }
 
-/** `perf_event_attr.type` of the kernel's generic events. */
-const genericType = 0;
-
 const formats = Object.entries(netburstFormats).map(([term, format]) => {
   const [word, bits = ""] = format.split(":");
   return { term, word: word as "config" | "config1" | "config2", field: parseBitField(bits) ?? 0n };
@@ -32,7 +30,7 @@ const formats = Object.entries(netburstFormats).map(([term, format]) => {
 
 function termsOf(event: Encoding): NetburstTerms | undefined {
   if (event.type !== undefined) {
-    return event.type === genericType ? genericTerms(Number(event.config)) : undefined;
+    return event.type === perfType.hardware ? genericTerms(Number(event.config)) : undefined;
   }
   const terms = formats.map(({ term, word, field }) => [term, Number(extract(field, event[word]))]);
   return Object.fromEntries(terms);
@@ -44,14 +42,17 @@ function hasStrayBits(event: Encoding): boolean {
   return event.type === undefined && Object.values(left).some(Boolean);
 }
 
+/** Whether this is the event that counts operations of one kind of tag as they retire. */
+export function retires({ escr = 0, event }: NetburstTerms, code: number): boolean {
+  return pairOf(escr) === escrPair.CRU2 && event === code;
+}
+
 /** Whether what is to be tagged for an event is something that this event counts. */
-function countsItsTags({ escr = 0, event, upstream, uop_type, replay }: NetburstTerms): boolean {
-  const is = (code: number): boolean => pairOf(escr) === escrPair.CRU2 && event === code;
-  const { execution, frontEnd } = taggedEvent;
+function countsItsTags(terms: NetburstTerms): boolean {
   return (
-    (!upstream || is(execution)) &&
-    (!uop_type || is(frontEnd)) &&
-    (!replay || is(taggedEvent.replay))
+    (!terms.upstream || retires(terms, taggedEvent.execution)) &&
+    (!terms.uop_type || retires(terms, taggedEvent.frontEnd)) &&
+    (!terms.replay || retires(terms, taggedEvent.replay))
   );
 }
 

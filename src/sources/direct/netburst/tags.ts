@@ -1,6 +1,6 @@
 import { extract } from "../../../bits/bit-field.js";
 import { escrField, escrPair, taggedEvent } from "../../../hardware/registers/netburst.js";
-import type { Selection } from "./selection.js";
+import { retires, type Selection } from "./selection.js";
 import { pairOf } from "./wiring.js";
 
 // Some events are counted in two steps: an ESCR upstream tags operations, and one at retirement
@@ -17,10 +17,6 @@ export function heldIn(escr: number, value: bigint): Selection {
   const field = (mask: bigint): number => Number(extract(mask, value));
   const tag = value & escrField.tagEnable ? field(escrField.tag) : 0;
   return { escr, event: field(escrField.event), umask: field(escrField.umask), tag, rings: 0n };
-}
-
-export function retires({ escr = 0, event }: Selection, code: number): boolean {
-  return pairOf(escr) === escrPair.CRU2 && event === code;
 }
 
 /** The execution tags that a selection sets, or counts on either path. */
