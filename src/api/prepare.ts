@@ -32,7 +32,7 @@ export async function sensorsFor(
 export async function withDrivers(system: System, plans: readonly Plan[]): Promise<System> {
   const drivers = new Map(system.drivers);
   for (const plan of plans) {
-    for (const [name, driver] of await loadDrivers(system.machine, plan)) drivers.set(name, driver);
+    for (const [name, driver] of await loadDrivers(plan)) drivers.set(name, driver);
   }
   return { ...system, drivers };
 }

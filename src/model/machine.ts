@@ -47,7 +47,7 @@ export interface Pmu {
    * counter (software, tracepoint, msr).
    */
   readonly role: "core" | "uncore" | "software";
-  /** What opens it, if not the kernel's perf events: a name in src/sources/drivers.ts. */
+  /** What opens it, if not the kernel's perf events: a key of the system's `drivers`. */
   readonly driver?: string;
   /** The `cpumask` or `cpus` file. Absent: every CPU. */
   readonly cpus?: readonly number[];

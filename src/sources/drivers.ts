@@ -1,23 +1,15 @@
-import type { Machine } from "../model/machine.js";
 import type { Plan } from "../model/plan.js";
-import type { Driver, Drivers } from "./source.js";
+import type { Drivers } from "./source.js";
 
-/** The ways of counting beside perf events. Each is loaded only for a plan that needs it. */
-const loaders: Readonly<Record<string, () => Promise<{ readonly driver: Driver }>>> = {
-  sensors: () => import("./sensors/sensor-source.js"),
-};
+export const sensorDriver = "sensors";
 
-/** Wired counters are on no PMU and have no reads, so they name no driver. */
+/** Wired counters are on no PMU and have no reads, so nothing else in a plan names their driver. */
 export const hasSensors = ({ counters }: Plan): boolean =>
   counters.some(({ encoding }) => encoding?.wiring);
 
-export async function loadDrivers({ pmus }: Machine, plan: Plan): Promise<Drivers> {
-  const used = new Set(plan.reads.map(({ pmu }) => pmu));
-  const drivers = new Map<string, Driver>();
-  for (const [name, load] of Object.entries(loaders)) {
-    const needed = pmus.some((pmu) => pmu.driver === name && used.has(pmu.name));
-    if (needed || (name === "sensors" && hasSensors(plan)))
-      drivers.set(name, (await load()).driver);
-  }
-  return drivers;
+/** The drivers that are loaded only for a plan that needs them. Direct access brings its own. */
+export async function loadDrivers(plan: Plan): Promise<Drivers> {
+  if (!hasSensors(plan)) return new Map();
+  const { driver } = await import("./sensors/sensor-source.js");
+  return new Map([[sensorDriver, driver]]);
 }

@@ -4,7 +4,7 @@ import type { Machine } from "../model/machine.js";
 import type { Plan } from "../model/plan.js";
 import type { Counter, Layout } from "../model/run.js";
 import type { Absence } from "../model/value.js";
-import { hasSensors } from "./drivers.js";
+import { hasSensors, sensorDriver } from "./drivers.js";
 import { laneChooser } from "./lanes.js";
 import { openPerfEvents } from "./perf/perf-source.js";
 import type { Drivers, Source } from "./source.js";
@@ -54,7 +54,7 @@ function closeAll([first, ...rest]: readonly Source[]): void {
 }
 
 /** Lays sources' blocks out so that those of one sampler thread are neighbours. */
-export function combineSources(plan: Plan, sources: readonly Source[]): OpenCounters {
+function combineSources(plan: Plan, sources: readonly Source[]): OpenCounters {
   const laneOf = laneChooser();
   const blocks = sources
     .flatMap((source) => source.blocks)
@@ -89,7 +89,7 @@ export function openPlan(
   const sources: Source[] = [];
   try {
     const names = new Set(plan.reads.map(({ pmu }) => driverOf.get(pmu)));
-    if (hasSensors(plan)) names.add("sensors");
+    if (hasSensors(plan)) names.add(sensorDriver);
     for (const name of names) {
       const driver = name === undefined ? openPerfEvents : system.drivers?.get(name);
       if (!driver) throw new Error(`The driver ${name} has not been loaded`);
