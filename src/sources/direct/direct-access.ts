@@ -5,7 +5,7 @@ import type { Machine, Pmu } from "../../model/machine.js";
 import type { Plan } from "../../model/plan.js";
 import type { Absence } from "../../model/value.js";
 import { type Box, overlay, type RegisterView } from "./box.js";
-import { isOurs, programmesOf, turnWrites, type Write } from "./changes.js";
+import { type Change, isOurs, programmesOf, turnWrites, type Write } from "./changes.js";
 import { Claim } from "./claim.js";
 import { ControlWriter } from "./control-writer.js";
 import { demandsOf } from "./demands.js";
@@ -150,14 +150,15 @@ export class DirectAccess implements Discovery {
 
   /** Registers that are out of our reach, as on a CPU that is offline, stay in the journal. */
   #undo(journal: Journal): void {
-    const reachable = journal.changes.filter((is) => this.#writer.mayWrite(is.control.register));
+    const reachable = journal.changes.filter((change) => this.#reaches(change));
+    const rest = journal.changes.filter((change) => !this.#reaches(change));
     putBack(reachable, this.#writer, "undo");
-    if (reachable.length === journal.changes.length) removeJournal(journal);
-    else
-      writeJournal({
-        ...journal,
-        changes: journal.changes.filter((is) => !reachable.includes(is)),
-      });
+    if (rest.length === 0) removeJournal(journal);
+    else writeJournal({ ...journal, changes: rest });
+  }
+
+  #reaches({ control }: Change): boolean {
+    return this.#writer.mayWrite(control.register);
   }
 
   /** The registers as they will be once a killed run's journal has been undone. */
@@ -167,8 +168,7 @@ export class DirectAccess implements Discovery {
     const undone = readJournals(this.#folder.path)
       .filter(({ path }) => killed.some(({ journal }) => journal === path))
       .flatMap(({ changes }) => changes)
-      .filter((is) => this.#writer.mayWrite(is.control.register))
-      .filter((change) => isOurs(change, view(change.control.register)));
+      .filter((change) => this.#reaches(change) && isOurs(change, view(change.control.register)));
     return overlay(
       view,
       undone.map((change) => ({ ...change, value: change.before })),

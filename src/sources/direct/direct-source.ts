@@ -106,8 +106,11 @@ function directDriver(access: DirectAccess): Driver {
         },
         rotate: (turn) => claim.rotate(turn),
         close() {
-          guests.close?.();
-          claim.release();
+          try {
+            claim.release();
+          } finally {
+            guests.close?.();
+          }
         },
       };
     } catch (error) {

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { hex } from "../../bits/register-value.js";
 import { fileError, systemCode } from "../../errors/file-error.js";
 import { PmuError } from "../../errors/pmu-error.js";
@@ -106,9 +106,8 @@ export function readJournals(folder: string): Journal[] {
     if (systemCode(error) === "ENOENT") return [];
     throw fileError("read", folder, error);
   }
-  const isJournal = (name: string): boolean => basename(name, suffix) !== name;
   return names
-    .filter(isJournal)
+    .filter((name) => name.endsWith(suffix))
     .sort()
     .flatMap((name) => readJournal(join(folder, name)));
 }
