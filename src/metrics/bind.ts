@@ -29,6 +29,8 @@ const implied = (metric: BoundMetric): BoundMetric => ({ ...metric, implied: tru
 
 /** Finds what a name stands for: the user's metric, else a portable one, else the vendor's. */
 class Finder {
+  /** The names of the user's and the portable metrics that have been found so far. */
+  readonly ownNames = new Set<string>();
   private readonly user: UserMetrics;
   private loaded: VendorMetrics | undefined;
 
@@ -70,7 +72,9 @@ class Finder {
   }
 
   private ownMetric(name: string): BoundMetric[] | undefined {
-    return this.user.bind(name) ?? bindPortable(name.toLowerCase(), this.context);
+    const versions = this.user.bind(name) ?? bindPortable(name.toLowerCase(), this.context);
+    for (const version of versions ?? []) this.ownNames.add(version.name);
+    return versions;
   }
 
   private vendorMetric(name: string): BoundMetric[] | undefined {
@@ -136,15 +140,32 @@ export function bindMetrics(selectors: readonly string[], context: MetricContext
   return bindSelections(readSelectors(selectors), context);
 }
 
+/** Gives the vendor's prefix to those of the vendor's metrics whose names are `taken`. */
+function toldApart(metrics: readonly BoundMetric[], taken: ReadonlySet<string>): BoundMetric[] {
+  const clashes = new Set(metrics.map(({ name }) => name).filter((name) => taken.has(name)));
+  const shown = (name: string): string => (clashes.has(name) ? `vendor:${name}` : name);
+  return metrics.map((metric) => ({
+    ...metric,
+    name: shown(metric.name),
+    ...(metric.parent !== undefined && { parent: shown(metric.parent) }),
+  }));
+}
+
 export function bindSelections(
   selections: readonly Selection[],
   context: MetricContext,
 ): BoundMetrics {
   const finder = new Finder(selections, context);
-  const found = selections.map(({ name, place }) => atPlace(place, () => finder.find(name)));
+  const found = selections.map(({ name, place }) => ({
+    ...atPlace(place, () => finder.find(name)),
+    prefixed: vendorPrefix.test(name),
+  }));
+  const all = found.flatMap(({ metrics, prefixed }) =>
+    prefixed ? toldApart(metrics, finder.ownNames) : metrics,
+  );
 
   const metrics = new Map<string, BoundMetric>();
-  for (const metric of found.flatMap((entry) => entry.metrics)) {
+  for (const metric of all) {
     const key = `${metric.name} ${metric.kind}`;
     // One that was also asked for by name keeps its first place, but is no longer implied.
     if (!metric.implied || !metrics.has(key)) metrics.set(key, metric);

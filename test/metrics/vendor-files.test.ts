@@ -28,6 +28,35 @@ const metric = (MetricName: string, MetricExpr: string, more = {}) => ({
   ...more,
 });
 
+describe("a vendor's metric with a portable one's name", () => {
+  const context = linuxList([
+    metric("ipc", "2 * instructions / cycles", { MetricGroup: "Mine" }),
+    metric("part", "branches / cycles", { MetricGroup: "Mine;ipc_group" }),
+  ]);
+  const shown = (selector: string) =>
+    bindMetrics([selector], context).metrics.map(({ name, parent, formula }) =>
+      [name, parent ?? "", formula].join("|"),
+    );
+  const portable = "ipc||instructions / cycles";
+
+  it("keeps its prefix where both are asked for", () => {
+    const vendors = "vendor:ipc||2 * instructions / cycles";
+    expect(shown("ipc,vendor:ipc")).toEqual([portable, vendors]);
+    expect(shown("vendor:Mine,ipc")).toEqual([
+      vendors,
+      "part|vendor:ipc|branches / cycles",
+      portable,
+    ]);
+  });
+
+  it("goes without it on its own", () => {
+    expect(shown("vendor:ipc,part,vendor:part")).toEqual([
+      "ipc||2 * instructions / cycles",
+      "part|ipc|branches / cycles",
+    ]);
+  });
+});
+
 describe("a file in Linux's format", () => {
   it("scales a metric after others have used it", () => {
     const context = linuxList([
