@@ -13,7 +13,9 @@ const passive = ["name", "metric-id", "period", "freq", "percore"];
 
 /** A term replaces what the event's name gave, but adds to a word that the user wrote out. */
 function applyTerms(draft: Draft, terms: readonly Term[]): void {
-  const written = terms.filter(({ key }) => isConfigWord(key) || rawCode(key) !== undefined);
+  const isRaw = ({ key, value }: Term): boolean =>
+    value === undefined && rawCode(key) !== undefined;
+  const written = terms.filter((term) => isConfigWord(term.key) || isRaw(term));
   const bits = written.map((term) => {
     const word = isConfigWord(term.key) ? term.key : "config";
     const value = rawCode(term.key) ?? termValue(term);

@@ -12,6 +12,11 @@ import { type CpuName, cpuKeys, failure, resolverFor } from "./resolvers.js";
 const encoding = (cpu: CpuName, spelling: string, origin?: "vendor") =>
   resolverFor(cpu, origin).resolve(spelling).encodings[0]!;
 
+it("does not take a mistyped term for a raw code, such as ref for 0xef", () => {
+  expect(encoding("skx", "cpu/ref/").config).toBe(0xefn);
+  expect(failure(() => encoding("skx", "cpu/event=0x3c,ref=1/"))).toContain("has no term ref");
+});
+
 describe("event lists", () => {
   it("split at commas outside slashes and braces, and hand a group's modifiers down", () => {
     expect(parseEventList("cs, cpu/event=1,name='a,b'/,{cycles,cpu/event=2,inv/}:uW")).toEqual([
