@@ -24,7 +24,7 @@ const frontendRegister = 0x3f7;
 const intelGenericCodes: Readonly<Record<number, bigint>> = { 0: 0x3cn, 1: 0xc0n, 9: 0x300n };
 
 /** Architectural events that a fixed counter can count as well as a general one. */
-const intelFixed: Readonly<Record<number, number>> = { 192: 0, 60: 1 };
+const intelFixed: Readonly<Record<number, number>> = { 0xc0: 0, 0x3c: 1 };
 
 function intersect(...limits: (readonly number[] | undefined)[]): Constraint {
   const [first, ...others] = limits.filter((limit) => limit !== undefined);

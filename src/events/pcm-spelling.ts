@@ -15,16 +15,19 @@ const uncoreFixed = 0xffn;
 
 /** Which of pcm's words holds the extra register of a core event, by umask and event or by event. */
 const extraWord: Readonly<Record<number, number>> = {
-  695: 2,
-  461: 3,
-  1488: 3,
-  16557: 4,
-  1218: 4,
-  183: 1,
-  42: 1,
-  187: 2,
-  43: 2,
-  198: 4,
+  // Offcore responses
+  0xb7: 1,
+  0x2a: 1,
+  0xbb: 2,
+  0x2b: 2,
+  0x02b7: 2,
+  // Load latency
+  0x01cd: 3,
+  0x05d0: 3,
+  // Front end
+  0xc6: 4,
+  0x40ad: 4,
+  0x04c2: 4,
 };
 
 function extraWordOf(control: bigint): number | undefined {

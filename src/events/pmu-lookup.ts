@@ -1,5 +1,6 @@
 import { isNetburst, netburstPmu } from "../hardware/registers/netburst.js";
 import type { Machine, Pmu } from "../model/machine.js";
+import { groupBy } from "../model/multimap.js";
 import type { Absence } from "../model/value.js";
 import type { PmuSet } from "./draft.js";
 
@@ -19,22 +20,30 @@ const otherNames = new Map([
   ["uncore_clock", ["uncore_cbox_0"]],
 ]);
 
-/** PMUs that some machine has, so that naming one here is no typing error. */
-const wellKnown =
-  /^(?:cpu(?:_core|_atom|_lowpower)?|core|atom|netburst|msr|power|cstate_(?:core|pkg)|amd_(?:l3|df|umc)|armv[89]_\w+|arm_\w+|(?:uncore_)?(?:cha|cbo|cbox|sbox|ha|imc|iio|irp|m2m|m2pcie|m3upi|r2pcie|r3qpi|[xuq]pi|pcu|ubox|mdf|hbm|m2hbm|cxlcm|cxldp|b2cmi|b2upi|b2cxl|b2hot|arb|clock|pciex8|pciex16)(?:_free_running)?)(?:_\d+)?$/;
+/** Intel's units outside the cores, without the kernel's `uncore_`. */
+const intelUnits = [
+  ...["cha", "cbo", "cbox", "sbox", "mdf", "arb", "clock", "pcu", "ubox"],
+  ...["ha", "imc", "m2m", "b2cmi", "hbm", "m2hbm"],
+  ...["xpi", "upi", "qpi", "m3upi", "r3qpi", "b2upi"],
+  ...["iio", "irp", "m2pcie", "r2pcie", "pciex8", "pciex16", "cxlcm", "cxldp", "b2cxl", "b2hot"],
+];
 
+const otherPmus = [
+  ...["cpu", "cpu_core", "cpu_atom", "cpu_lowpower", "core", "atom", "netburst"],
+  ...["msr", "power", "cstate_core", "cstate_pkg", "amd_l3", "amd_df", "amd_umc"],
+];
+
+/** Whether some machine has this PMU, so that naming it here is no typing error. */
 export function isWellKnownPmu(name: string): boolean {
-  return wellKnown.test(name);
+  const family = name.replace(/_\d+$/, "");
+  const unit = family.replace(/^uncore_|_free_running$/g, "");
+  return (
+    otherPmus.includes(family) || intelUnits.includes(unit) || /^arm(?:v[89])?_\w+$/.test(name)
+  );
 }
 
 export function byFamily(pmus: readonly Pmu[]): PmuSet[] {
-  const sets = new Map<string, [Pmu, ...Pmu[]]>();
-  for (const pmu of pmus) {
-    const set = sets.get(pmu.family);
-    if (set) set.push(pmu);
-    else sets.set(pmu.family, [pmu]);
-  }
-  return [...sets.values()];
+  return [...groupBy(pmus, ({ family }) => family).values()] as [Pmu, ...Pmu[]][];
 }
 
 /** One set for each kind of core. */
