@@ -10,6 +10,7 @@ const counters = [
 
 /** One counter that a value of IA32_FIXED_CTR_CTRL switches on. */
 export interface FixedCounter {
+  readonly number: number;
   readonly label: string;
   /** The `perf_event_attr.config` that counts the same. */
   readonly config: bigint;
@@ -24,11 +25,11 @@ export interface FixedCounter {
 export function fixedCountersOf(control: bigint): FixedCounter[] | undefined {
   if (control >> BigInt(4 * counters.length) !== 0n) return undefined;
   return counters
-    .map((counter, index) => {
-      const shift = BigInt(4 * index);
+    .map((counter, number) => {
+      const shift = BigInt(4 * number);
       const bits = (control >> shift) & 0xfn;
       const [kernel, user, anyThread] = [(bits & 1n) > 0n, (bits & 2n) > 0n, (bits & 4n) > 0n];
-      return { ...counter, control: bits << shift, kernel, user, anyThread };
+      return { ...counter, number, control: bits << shift, kernel, user, anyThread };
     })
     .filter((counter) => counter.kernel || counter.user);
 }

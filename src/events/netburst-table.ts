@@ -1,9 +1,10 @@
+import { hex } from "../bits/register-value.js";
 import { type NetburstEvent, netburstEvents } from "../hardware/intel/netburst-events.js";
 import { netburstPmu } from "../hardware/registers/netburst.js";
 import type { EventDefinition, EventTable } from "./definition.js";
 
 function definitionOf({ name, terms, description }: NetburstEvent): EventDefinition {
-  const written = Object.entries(terms).map(([term, value]) => `${term}=0x${value.toString(16)}`);
+  const written = Object.entries(terms).map(([term, value]) => `${term}=${hex(value)}`);
   return { name, family: netburstPmu, terms: written.join(), description };
 }
 

@@ -39,7 +39,7 @@ function coreEvents({ general = new Map(), fixed = 0n, extras }: WholeControls):
     (counter): Parts => ({
       config: counter.config | (counter.anyThread ? anyThread : 0n),
       modifiers: { excludeUser: !counter.user, excludeKernel: !counter.kernel },
-      constraint: { general: [], fixed: (counter.control.toString(2).length - 1) >> 2 },
+      constraint: { general: [], fixed: counter.number },
     }),
   );
   return [...programmed, ...counting];
