@@ -36,6 +36,11 @@ export const overdueAt = (sample: number): Shortfall => ({
   detail: `sample ${sample} came so late that a counter may have wrapped unseen`,
 });
 
+export const unwatchedBefore = (sample: number): Shortfall => ({
+  reason: "missed-sample",
+  detail: `samples before sample ${sample} were lost, so a counter may have been reprogrammed unseen`,
+});
+
 export const takenOver: Shortfall = {
   reason: "disturbed",
   detail: "another program took over the counter, so it may not count what its name says",

@@ -2,11 +2,12 @@ import type { Frame } from "../model/frame.js";
 import type { Level } from "../model/place.js";
 import type { Run, RunEntry, Window } from "../model/run.js";
 import { checkLevel } from "./levels.js";
-import { Marks } from "./marks.js";
+import { Marks, marksLost } from "./marks.js";
 import type { Sums } from "./sum.js";
 import { summarise } from "./summarise.js";
 import type { Damage, Interval, Totals } from "./summary.js";
 import { Tally } from "./tally.js";
+import { worse } from "./verdict.js";
 import { clip } from "./window.js";
 
 export interface ReadOptions {
@@ -140,9 +141,10 @@ async function* regionIntervals(run: Run, options: ReadOptions): AsyncIterable<I
     const open = condition.marks.open();
     if (open.length === 0) continue;
     const summary = summarise(sums);
-    const values = summary.values.flatMap((row) =>
-      open.map((region) => ({ ...row, where: { ...row.where, region } })),
-    );
+    const values = summary.values.flatMap((row) => {
+      const doubt = condition.damage.length > 0 ? worse(row, marksLost) : undefined;
+      return open.map((region) => ({ ...row, ...doubt, where: { ...row.where, region } }));
+    });
     yield { time, originNs, ...summary, values };
   }
 }

@@ -1,7 +1,7 @@
 import { badInput } from "../errors/pmu-error.js";
 import type { Frame } from "../model/frame.js";
 import type { Layout, RunEntry, RunHeader } from "../model/run.js";
-import { Marks } from "./marks.js";
+import { Marks, marksLost } from "./marks.js";
 import type { Sums } from "./sum.js";
 import { summarise } from "./summarise.js";
 import type { RegionExtent, Row, Totals } from "./summary.js";
@@ -24,10 +24,6 @@ interface Region {
 const unmarked = "the command began no region through PMUKIT_MARKS, so shown as one total";
 
 const doubts = {
-  damaged: because("suspect", {
-    reason: "missed-sample",
-    detail: "marks or their samples were lost with the damaged part of the file",
-  }),
   unfinished: because("partial", {
     reason: "unfinished",
     detail: "the region was still open when the run ended, and is counted up to there",
@@ -156,7 +152,7 @@ export class RegionTally {
 
   private doubtAbout(region: Region): Verdict | undefined {
     if (region.unseen === region.passes) return doubts.allUnseen;
-    if (this.damaged) return doubts.damaged;
+    if (this.damaged) return marksLost;
     if (this.open.has(region)) return doubts.unfinished;
     return region.unseen > 0 ? doubts.someUnseen : undefined;
   }

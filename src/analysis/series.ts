@@ -2,7 +2,14 @@ import { blockState } from "../model/frame.js";
 import { borrowOf, highUnit, joined } from "../model/halves.js";
 import type { Counter } from "../model/run.js";
 import type { Absence, Shortfall } from "../model/value.js";
-import { disturbedAt, faults, implausibleAt, missedRead, overdueAt } from "./faults.js";
+import {
+  disturbedAt,
+  faults,
+  implausibleAt,
+  missedRead,
+  overdueAt,
+  unwatchedBefore,
+} from "./faults.js";
 import { type Step, Times } from "./step.js";
 import { because, estimated, exact, type Verdict } from "./verdict.js";
 
@@ -150,6 +157,8 @@ export class Series {
     }
     const mayHaveWrapped = leap && this.range < Infinity && most >= this.range;
     if (state === blockState.overdue || mayHaveWrapped) this.doubt ??= overdueAt(sample);
+    // Only the sample in which it happened tells that another program changed the registers.
+    if (leap && state === blockState.verified) this.doubt ??= unwatchedBefore(sample);
     return true;
   }
 
