@@ -36,8 +36,10 @@ export async function isRecording(file: ChunkFile): Promise<boolean> {
 
 /** The spare of the file's own header: one in an archive, or in an appended file, will not do. */
 async function spareHeader(file: ChunkFile): Promise<Chunk | undefined> {
+  let mayBeShifted = await hasMagic(file);
   for await (const chunk of soundChunks(file, preambleBytes)) {
-    if (chunk.type === "H" && chunk.offset > preambleBytes) break;
+    if (chunk.type === "H" && chunk.offset > preambleBytes && !mayBeShifted) break;
+    mayBeShifted = false;
     if (chunk.type === "h") return chunk.layoutNumber === formatVersion ? chunk : undefined;
   }
   return undefined;

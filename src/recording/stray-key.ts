@@ -12,13 +12,12 @@ export async function isStrayKey(
   key: Chunk,
   lastSample: number,
 ): Promise<boolean> {
-  let [brought, jumped, asked] = [1, 0, 0];
+  let [broughtBytes, jumpedBytes, keys] = [key.length, 0, 0];
   for await (const chunk of soundChunks(file, key.end)) {
-    if (chunk.type === "E") break;
-    if (chunk.type !== "S" || !chunk.key) continue;
-    if (chunk.firstSample > lastSample && chunk.firstSample < key.firstSample) jumped++;
-    else if (jumped === 0) brought++;
-    if (++asked === keysAsked) break;
+    if (chunk.type === "E" || (chunk.key && ++keys > keysAsked)) break;
+    if (chunk.type !== "S" || chunk.firstSample <= lastSample) continue;
+    if (chunk.firstSample < key.firstSample) jumpedBytes += chunk.length;
+    else if (jumpedBytes === 0) broughtBytes += chunk.length;
   }
-  return jumped > brought;
+  return jumpedBytes > broughtBytes;
 }
