@@ -18,16 +18,23 @@ const isMidr = (text: string): boolean => /^0x[0-9a-f]+$/i.test(text);
 /** A MIDR without its variant and revision. */
 const armPart = (midr: string): bigint => BigInt(midr) & ~0xf0000fn;
 
+/** The vendors' patterns have a choice or two. Many more, or repeated groups, can take for ever. */
+function isQuickToMatch(source: string): boolean {
+  const choices = source.replace(/\[[^\]]*\]/g, "").match(/[(*+?{]/g)?.length ?? 0;
+  return choices <= 3 && !/\)[*+{]/.test(source);
+}
+
 /**
  * Whether a mapfile's pattern covers this CPU. On x86 the pattern is a POSIX regular expression
  * over the whole key, whose stepping counts only if the pattern has one. On Arm it is a MIDR.
- * Throws a `SyntaxError` if the pattern is no regular expression.
+ * Throws a `SyntaxError` if the pattern is no regular expression, or an intricate one.
  */
 export function matchesCpuKey(pattern: string, cpuKey: string): boolean {
   if (isMidr(pattern) || isMidr(cpuKey)) {
     return isMidr(pattern) && isMidr(cpuKey) && armPart(pattern) === armPart(cpuKey);
   }
   const source = pattern.replaceAll("[:xdigit:]", "0-9A-F").replaceAll("[:digit:]", "0-9");
+  if (source.length > 200 || !isQuickToMatch(source)) throw new SyntaxError("Too intricate");
   const parts = source.replace(/\[[^\]]*\]/g, "").split("-").length;
   const key = cpuKey.split("-").slice(0, Math.max(parts, 3)).join("-");
   return new RegExp(`^(?:${source})$`, "i").test(key);

@@ -1,6 +1,6 @@
 import { PmuError } from "../errors/pmu-error.js";
 import { parseEventList, type SpelledGroup } from "./event-list.js";
-import { readLines } from "./list-file.js";
+import { limitCount, readLines } from "./list-file.js";
 import type { EventResolver } from "./resolver.js";
 import { parseTerms, termValue } from "./terms.js";
 
@@ -24,14 +24,9 @@ function checkNumbers(event: string): void {
   for (const term of terms) if (!textTerms.test(term.key)) termValue(term);
 }
 
-function parseLine(text: string, resolver?: Pick<EventResolver, "resolve">): SpelledGroup[] {
+function parseLine(text: string): SpelledGroup[] {
   const list = text.replace(/,$/, "");
-  const groups = list === "" ? [] : parseEventList(list);
-  for (const event of groups.flatMap((group) => group.events)) {
-    checkNumbers(event);
-    resolver?.resolve(event);
-  }
-  return groups;
+  return list === "" ? [] : parseEventList(list);
 }
 
 function located(error: unknown, place: string): unknown {
@@ -61,12 +56,19 @@ export function readEventFile(
     const remedy = "An event file is plain text, with one event a line.";
     throw new PmuError("bad-file", { message: `${path} is not a text file.`, remedy });
   }
+  let count = 0;
   for (const [index, line] of lines.entries()) {
     try {
       const parts = withoutBlanks(withoutComment(line)).split(";");
       for (const [position, part] of parts.entries()) {
         if (position > 0) sections.push([]);
-        for (const group of parseLine(part, resolver)) sections.at(-1)?.push(group);
+        const groups = parseLine(part);
+        for (const event of groups.flatMap(({ events }) => events)) {
+          limitCount("The file", ++count, "events");
+          checkNumbers(event);
+          resolver?.resolve(event);
+        }
+        sections.at(-1)?.push(...groups);
       }
     } catch (error) {
       throw located(error, `${path}, line ${index + 1}`);

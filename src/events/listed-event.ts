@@ -151,7 +151,8 @@ function placement(entry: ListEntry, name: string, family: string): Placement {
 /** What an entry with an `EventName` defines. Core events are given to `coreFamily`. */
 export function listedEvent(entry: ListEntry, coreFamily = anyCore): EventDefinition {
   const name = eventName(entry);
-  const [, scale, unit] = /^([\d.]+(?:e[-+]?\d+)?)\s*(.*)$/i.exec(textOf(entry, "ScaleUnit")) ?? [];
+  const [, scale, unit] =
+    /^([\d.]+(?:e[-+]?\d+)?)\s*(.*)$/is.exec(textOf(entry, "ScaleUnit")) ?? [];
   const flag = (key: string): true | undefined => textOf(entry, key) === "1" || undefined;
   return {
     name,

@@ -1,5 +1,5 @@
 import { matchesCpuKey } from "./cpu-key.js";
-import { badList, readText } from "./list-file.js";
+import { badList, readLines } from "./list-file.js";
 
 /** One row of a `mapfile.csv`, Intel's or Linux's. */
 export interface MapRow {
@@ -15,27 +15,29 @@ export interface MapRow {
 export function readMapfile(path: string, cpuKey?: string): MapRow[] {
   // Linux's file for Arm has no header, and the first four columns are the same everywhere.
   let columns = ["family-model", "version", "filename", "eventtype"];
-  return readText(path)
-    .split(/\r\n?|\n/)
-    .flatMap((line, index) => {
-      if (/^\s*(?:#|$)/.test(line)) return [];
-      const cells = line.split(",").map((cell) => cell.trim().replace(/^"(.*)"$/, "$1"));
-      if (cells.some((cell) => cell.toLowerCase() === "family-model")) {
-        columns = cells.map((cell) => cell.toLowerCase());
-        return [];
-      }
-      const cell = (name: string): string => cells[columns.indexOf(name)] ?? "";
-      const [pattern, target] = [cell("family-model"), cell("filename").replace(/^\/+/, "")];
-      const place = `${path}, line ${index + 1}`;
-      if (target === "") throw badList(place, "Filename is missing.");
-      if (target.split(/[\\/]/).includes("..")) {
-        throw badList(place, "Filename leads out of the mapfile's folder.");
-      }
-      try {
-        if (cpuKey !== undefined && !matchesCpuKey(pattern, cpuKey)) return [];
-      } catch (error) {
-        throw badList(place, `Family-model is "${pattern}", which is not a pattern.`, error);
-      }
-      return [{ pattern, target, type: cell("eventtype"), role: cell("core role name") }];
-    });
+  return readLines(path).flatMap((line, index) => {
+    if (/^\s*(?:#|$)/.test(line)) return [];
+    const cells = line.split(",").map((cell) => cell.trim().replace(/^"(.*)"$/, "$1"));
+    if (cells.some((cell) => cell.toLowerCase() === "family-model")) {
+      columns = cells.map((cell) => cell.toLowerCase());
+      return [];
+    }
+    const cell = (name: string): string => cells[columns.indexOf(name)] ?? "";
+    const [pattern, target] = [cell("family-model"), cell("filename").replace(/^\/+/, "")];
+    const place = `${path}, line ${index + 1}`;
+    if (target === "") throw badList(place, "Filename is missing.");
+    if (target.split(/[\\/]/).includes("..")) {
+      throw badList(place, "Filename leads out of the mapfile's folder.");
+    }
+    try {
+      if (cpuKey !== undefined && !matchesCpuKey(pattern, cpuKey)) return [];
+    } catch (error) {
+      throw badList(
+        place,
+        `Family-model is "${pattern.slice(0, 200)}", which is not a pattern that pmukit takes.`,
+        error,
+      );
+    }
+    return [{ pattern, target, type: cell("eventtype"), role: cell("core role name") }];
+  });
 }

@@ -123,6 +123,6 @@ export function readLinuxEntries({ path, archPath }: LinuxFolder): ListEntry[] {
     if (name === "") return entry;
     const fields = standard.get(name.toLowerCase());
     if (!fields) throw badField(entry, "ArchStdEvent", `which no file in ${archPath} defines`);
-    return { file: entry.file, fields: { ...fields, ...entry.fields } };
+    return { ...entry, fields: { ...fields, ...entry.fields } };
   });
 }

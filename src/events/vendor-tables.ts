@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { append } from "../model/multimap.js";
 import type { EventDefinition, EventTable } from "./definition.js";
 import { corrected } from "./linux-corrections.js";
 import { type ListEntry, readEntries } from "./list-file.js";
@@ -20,7 +21,7 @@ function byName<T>(items: readonly T[], nameOf: (item: T) => string): Map<string
   const index = new Map<string, T[]>();
   for (const item of items) {
     const name = nameOf(item).toLowerCase();
-    if (name !== "") index.set(name, [...(index.get(name) ?? []), item]);
+    if (name !== "") append(index, name, item);
   }
   return index;
 }
@@ -53,7 +54,7 @@ function perfmonTable(files: readonly PerfmonFile[]): EventTable {
       const key = name.toLowerCase().replace(/^(offcore_response)_[01]\b/, "$1");
       const found: EventDefinition[] = [];
       for (const list of lists.filter((list) => list.uncore === uncore)) {
-        found.push(...(list.index().get(key) ?? []).map(list.define));
+        for (const entry of list.index().get(key) ?? []) found.push(list.define(entry));
         if (uncore && found.length > 0) break;
       }
       const composed = found.length === 0 && isOffcoreName(name);

@@ -1,6 +1,6 @@
 import { atPlace } from "../errors/at-place.js";
 import { PmuError } from "../errors/pmu-error.js";
-import { readLines } from "../events/list-file.js";
+import { limitCount, readLines } from "../events/list-file.js";
 import { tokenAt } from "../formula/tokens.js";
 import { parseSelector, type Selection } from "./selector.js";
 
@@ -25,6 +25,7 @@ export function readMetricFile(path: string): Selection[] {
     if (line === "") return [];
     return atPlace(place, () => parseSelector(line)).map((entry) => ({ ...entry, place }));
   });
+  limitCount(path, selections.length, "metrics");
   if (selections.length > 0) return selections;
   const remedy = "Put a metric's name, or name=formula, on each line.";
   throw new PmuError("bad-file", { message: `${path} lists no metrics.`, remedy });

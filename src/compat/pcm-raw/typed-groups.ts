@@ -1,5 +1,5 @@
 import { PmuError } from "../../errors/pmu-error.js";
-import { readText } from "../../events/list-file.js";
+import { limitCount, readLines } from "../../events/list-file.js";
 import type { Settings } from "./settings.js";
 
 /** An event as the user wrote it. */
@@ -10,13 +10,13 @@ export interface TypedEvent {
 }
 
 function groupsInFile(path: string): TypedEvent[][] {
-  const content = readText(path);
-  if (content.includes("\0")) {
+  const lines = readLines(path);
+  if (lines.some((line) => line.includes("\0"))) {
     const remedy = "An event file is plain text, with one event a line.";
     throw new PmuError("bad-file", { message: `${path} is not a text file.`, remedy });
   }
   const groups: TypedEvent[][] = [[]];
-  for (const [index, line] of content.split(/\r\n?|\n/).entries()) {
+  for (const [index, line] of lines.entries()) {
     const parts = line.replace(/(?:^|(?<=[\s,;]))#.*/, "").split(";");
     for (const [position, part] of parts.entries()) {
       if (position > 0) groups.push([]);
@@ -24,6 +24,7 @@ function groupsInFile(path: string): TypedEvent[][] {
       if (text !== "") groups.at(-1)?.push({ text, origin: `${path}, line ${index + 1}` });
     }
   }
+  limitCount(path, groups.flat().length, "events");
   if (groups.some((group) => group.length > 0)) return groups;
   const remedy = "Write one event a line.";
   throw new PmuError("bad-file", { message: `${path} names no events.`, remedy });

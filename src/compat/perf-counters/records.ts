@@ -47,7 +47,7 @@ function isTitle(words: readonly string[]): boolean {
 
 function textOf(path: string): string {
   try {
-    return readText(path);
+    return readText(path, 2);
   } catch (error) {
     if (!(error instanceof PmuError) || systemCode(error.cause) !== "ENOENT") throw error;
     throw badInput(
@@ -61,7 +61,7 @@ function wordsOf(path: string, note: (text: string) => void): Word[] {
   const text = textOf(path);
   if (text.includes("\0")) throw badRecord(path, "it is not text", "Save it as plain text.");
   const words: Word[] = [];
-  for (const [index, line] of text.split(/\r*\n|\r/).entries()) {
+  for (const [index, line] of text.split(/\r{0,2}\n|\r/).entries()) {
     const texts = split(line);
     if (words.length === 0 && isTitle(texts)) note(`Took ${path}, line ${index + 1} for a title.`);
     else for (const word of texts) words.push({ text: word, line: index + 1 });
