@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { openRecording } from "../../src/api/open-recording.js";
 import { collect, fileOf, multiplexedRun, steadyRun } from "../support/runs.js";
-import { chunksOf } from "../trust/contents.js";
+import { chunksOf } from "../trust/chunks-of.js";
 
 const open = async (run = steadyRun()) => openRecording(await fileOf(run));
 

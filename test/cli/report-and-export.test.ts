@@ -5,7 +5,7 @@ import { parse } from "csv-parse/sync";
 import { beforeAll, expect, it } from "vitest";
 import { bin, pmukit, valueNamed } from "../support/cli.js";
 import { fileOf, steadyRun } from "../support/runs.js";
-import { chunksOf } from "../trust/contents.js";
+import { chunksOf } from "../trust/chunks-of.js";
 
 let file: string;
 const beside = (name: string) => join(dirname(file), name);

@@ -1,8 +1,5 @@
-import { rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import type { Frame } from "../../src/model/frame.js";
 import { openRecordingFile } from "../../src/recording/open-file.js";
-import { scratch } from "../support/scratch.js";
 
 /** All that a frame says: a block that was not read has only its state. */
 export function meaning({ layout, sample, tick, timeNs, words }: Frame) {
@@ -15,13 +12,8 @@ export function meaning({ layout, sample, tick, timeNs, words }: Frame) {
   return `${sample} ${tick} ${timeNs} ${blocks.join(" ")}`;
 }
 
-const path = join(scratch(), "some.pmk");
-
-/** What pmukit finds in these bytes. */
-export async function contentsOf(bytes: Uint8Array) {
-  // Some file systems wait for the disk when a file is overwritten.
-  rmSync(path, { force: true });
-  writeFileSync(path, bytes);
+/** What pmukit finds in a recording. */
+export async function contentsOf(path: string) {
   const run = await openRecordingFile(path);
   const found = {
     header: JSON.stringify(run.header),
@@ -41,23 +33,4 @@ export async function contentsOf(bytes: Uint8Array) {
     else found.complete = true;
   }
   return found;
-}
-
-/** The chunks of a sound file, found without pmukit's code. */
-export function chunksOf(file: Buffer) {
-  const chunks = [];
-  for (let start = 12; start < file.length; ) {
-    const end = start + 36 + file.readUInt32LE(start + 8);
-    chunks.push({
-      start,
-      end,
-      type: file.toString("latin1", start + 4, start + 5),
-      deflated: (file[start + 5]! & 1) !== 0,
-      key: (file[start + 5]! & 2) !== 0,
-      layoutNumber: file.readUInt16LE(start + 6),
-      firstSample: file.readUInt32LE(start + 16),
-    });
-    start = end;
-  }
-  return chunks;
 }

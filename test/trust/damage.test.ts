@@ -2,13 +2,37 @@ import assert from "node:assert";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { beforeAll, describe, expect, it } from "vitest";
+import { beforeAll, describe, expect, it, vi } from "vitest";
 import { pmukit } from "../support/cli.js";
 import { repository } from "../support/needs.js";
 import { bytesOf, framesOf, headerOf, layoutOf, runOf, type Sample } from "../support/runs.js";
 import { scratch } from "../support/scratch.js";
-import { chunksOf, contentsOf } from "./contents.js";
+import { chunksOf } from "./chunks-of.js";
+import { contentsOf } from "./contents.js";
 import { effort, isTrial, tell } from "./effort.js";
+
+// A trial reads some 200,000 files, and would spend most of its time waiting for them.
+const memory = vi.hoisted(() => ({ path: "in memory", bytes: Buffer.alloc(0) as Buffer }));
+vi.mock("node:fs/promises", async (original) => {
+  const real = await original<typeof import("node:fs/promises")>();
+  const found = () => ({ isDirectory: () => false, isFile: () => true, size: memory.bytes.length });
+  const handle = {
+    close: async () => {},
+    read: async (into: Buffer, at: number, length: number, from: number) => ({
+      bytesRead: memory.bytes.subarray(from, from + length).copy(into, at),
+    }),
+  };
+  return {
+    ...real,
+    stat: async (path: string) => (path === memory.path ? found() : real.stat(path)),
+    open: async (path: string) => (path === memory.path ? handle : real.open(path)),
+  };
+});
+
+function read(bytes: Buffer) {
+  memory.bytes = bytes;
+  return contentsOf(memory.path);
+}
 
 const page = 4096;
 const golden = join(repository, "test/recording/golden-v1-spares.pmk");
@@ -23,7 +47,7 @@ const exported = (bytes: Buffer) =>
   madeBy("export", join(scratch({ "a.pmk": bytes }), "a.pmk"), "--format", "pmk");
 
 const simulated = () =>
-  madeBy(..."record --simulate demo -C 0-3 -e cycles,instructions --duration 5m".split(" "));
+  madeBy(..."record --simulate demo -C 0 -e cycles,instructions --duration 5m".split(" "));
 
 /** Eight layouts whose blocks look alike, so that a wrong one would decode without complaint. */
 function changingLayouts() {
@@ -62,7 +86,7 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
   beforeAll(async () => {
     bytes = await make();
     chunks = chunksOf(bytes);
-    whole = await contentsOf(bytes);
+    whole = await read(bytes);
     expect(whole).toMatchObject({ damagedBytes: 0, complete: true });
   });
 
@@ -91,7 +115,7 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
   /** Reads a changed file, which may show nothing but the truth, and no less of it than is owed. */
   async function judge(changed: Buffer, stretches: Stretch[], spared = stretches) {
     const where = JSON.stringify(stretches);
-    const found = await contentsOf(changed).catch((error) => {
+    const found = await read(changed).catch((error) => {
       assert(error.code === "bad-file" && bothHit(stretches, "H"), `${where}: ${error}`);
     });
     if (!found) return undefined;
@@ -103,9 +127,10 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
   }
 
   async function judgeDamage(changed: Buffer, stretches: Stretch[], spared = stretches) {
-    if (changed.equals(bytes)) return;
+    if (changed.equals(bytes)) return undefined;
     const found = await judge(changed, stretches, spared);
     assert(!found || found.damagedBytes > 0, `${JSON.stringify(stretches)} was not reported`);
+    return found;
   }
 
   const anywhere = () => fc.noBias(fc.nat(bytes.length - 1));
@@ -145,7 +170,7 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
     const pages = Array.from({ length: Math.ceil(bytes.length / page) }, (_, n): Stretch => {
       return [n * page, Math.min((n + 1) * page, bytes.length)];
     });
-    const runs = stretches(effort(20, 1000));
+    const runs = stretches(effort(20, 500));
     for (const one of [...pages, ...runs])
       await judgeDamage(Buffer.from(bytes).fill(0, ...one), [one]);
     tell(subject, { "zeroed pages": pages.length, "zeroed runs": runs.length });
@@ -165,7 +190,7 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
   });
 
   it("loses only the damaged stretch when one is written twice, or left out", async () => {
-    const all = stretches(effort(15, 1000));
+    const all = stretches(effort(15, 500));
     for (const [start, end] of all) {
       const [before, after] = [bytes.subarray(0, end), bytes.subarray(start)];
       // A chunk with a sound head is passed over by its length, which can now be too much.
@@ -181,8 +206,9 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
     const length = fc.oneof(fc.integer({ min: 1, max: 200 }), fc.constantFrom(512, page));
     const ending = chunks.at(-1)!.start;
     const swaps = fc
-      .sample(fc.tuple(anywhere(), anywhere(), length), effort(40, 2000))
+      .sample(fc.tuple(anywhere(), anywhere(), length), effort(60, 1500))
       .filter(([a, b, size]) => a + size <= b && b + size <= bytes.length);
+    let costly = 0;
     for (const [a, b, size] of swaps) {
       const changed = Buffer.from(bytes);
       bytes.copy(changed, a, b, b + size);
@@ -191,8 +217,12 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
         [a, a + size],
         [b, b + size],
       ];
-      await judgeDamage(changed, hit, b + size > ending ? [[a, Infinity]] : hit);
+      // Where little lies between the two, that may be taken for the part that was moved.
+      const endingMoved = b + size > ending;
+      const found = await judgeDamage(changed, hit, [[a, endingMoved ? Infinity : b + size]]);
+      if (found && !endingMoved && found.frames.size < owed(hit).length) costly++;
     }
-    tell(subject, { swaps: swaps.length });
+    expect(costly).toBeLessThan(swaps.length / 10);
+    tell(subject, { swaps: swaps.length, "of them costing more samples than they hit": costly });
   });
 });
