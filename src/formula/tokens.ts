@@ -79,6 +79,13 @@ export function tokenAt(source: string, at: number, dialect: Dialect): [Token, n
   return undefined;
 }
 
+/**
+ * Where a lenient scan goes on if no token starts at `at`. It passes over an escaped character too:
+ * otherwise each quote in an unclosed `'\'\'…` would be followed to the end of the text again.
+ */
+export const afterStray = (source: string, at: number): number =>
+  at + (source[at] === "\\" ? 2 : 1);
+
 export function tokenize(source: string, dialect: Dialect): Token[] {
   const tokens: Token[] = [];
   for (let at = 0; at < source.length; ) {

@@ -1,14 +1,14 @@
 import { atPlace } from "../errors/at-place.js";
 import { PmuError } from "../errors/pmu-error.js";
 import { limitCount, readLines } from "../events/list-file.js";
-import { tokenAt } from "../formula/tokens.js";
+import { afterStray, tokenAt } from "../formula/tokens.js";
 import { parseSelector, type Selection } from "./selector.js";
 
 /** A `#` starts a comment, except in quotes and where a formula needs an operand: a constant. */
 function withoutComment(line: string): string {
   let operandDue = false;
   for (let at = 0; at < line.length; ) {
-    const [token, end = at + 1] = tokenAt(line, at, "pmukit") ?? [];
+    const [token, end = afterStray(line, at)] = tokenAt(line, at, "pmukit") ?? [];
     if (line[at] === "#" && !(operandDue && token)) return line.slice(0, at);
     if (token !== undefined) operandDue = /^(?:[-+*/%<>&|^(,]|.=|if|else)$/i.test(token.text);
     else if (line[at] === "=") operandDue = true;

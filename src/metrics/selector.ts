@@ -1,7 +1,7 @@
 import { badInput } from "../errors/pmu-error.js";
 import { parseFormula } from "../formula/parse.js";
 import type { Formula } from "../formula/syntax.js";
-import { tokenAt } from "../formula/tokens.js";
+import { afterStray, tokenAt } from "../formula/tokens.js";
 import type { MetricHeading } from "./binding.js";
 
 /** One entry of a `-m` list: the name of a metric, set or group, or a definition. */
@@ -27,7 +27,7 @@ function splitList(text: string): string[] {
       items.push(text.slice(start, at));
       start = at + 1;
     }
-    at = tokenAt(text, at, "pmukit")?.[1] ?? at + 1;
+    at = tokenAt(text, at, "pmukit")?.[1] ?? afterStray(text, at);
   }
   return [...items, text.slice(start)];
 }

@@ -109,6 +109,7 @@ it.each([
   [readEntries, `[${"{},".repeat(50_000)}{}]`, /over 50000 entries/],
   [readEntries, `[{"Counter":"${"1,".repeat(125_001)}"}]`, /field of over 250000/],
   [readEventFile, "r1,".repeat(10_001), /more than 10000 events/],
+  [readMetricFile, `a=${"'\\".repeat(500_000)}`, /Bad formula|250/],
   [readMetricFile, "ipc\n".repeat(5001), /more than 5000 metrics/],
   [(path: string) => readRecords(path, [], () => {}), "1 ".repeat(2 ** 20 + 1), /over 2 MB/],
   [(path: string) => readRecords(path, [], () => {}), `${"\r".repeat(2 ** 19)}1`, /ends before/],
