@@ -5,7 +5,7 @@ import { isForeign, Layouts } from "./layouts.js";
 import { decodeMarks } from "./mark-chunk.js";
 import type { Opening } from "./opening.js";
 import type { JsonChunks } from "./schema.js";
-import { soundChunks } from "./sound-chunks.js";
+import { Overreach, soundChunks } from "./sound-chunks.js";
 import { isStrayKey } from "./stray-key.js";
 import { MalformedSamples } from "./varint.js";
 
@@ -41,6 +41,7 @@ export class EntryReader {
   }
 
   async *entries(): AsyncIterable<RunEntry> {
+    const overreach = new Overreach(this.file);
     let sought = this.window.fromNs === undefined && this.window.fromSample === undefined;
     for (let offset = this.opening.start; offset < this.file.size; ) {
       const chunk = await this.file.chunkAt(offset);
@@ -55,8 +56,8 @@ export class EntryReader {
         break;
       }
       this.share = offset / this.file.size;
-      offset = chunk.end;
       for (const entry of await this.read(chunk)) yield entry;
+      offset = this.damagedFrom === undefined ? chunk.end : await overreach.next(chunk);
       if (!sought && this.originNs !== undefined) {
         sought = true;
         const { key, marked } = await this.seek(offset);

@@ -193,10 +193,8 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
     const all = stretches(effort(15, 500));
     for (const [start, end] of all) {
       const [before, after] = [bytes.subarray(0, end), bytes.subarray(start)];
-      // A chunk with a sound head is passed over by its length, which can now be too much.
-      const reach = Math.max(...chunks.filter((one) => one.start < start).map((one) => one.end), 0);
       const shortened = Buffer.concat([bytes.subarray(0, start), bytes.subarray(end)]);
-      await judge(shortened, [[start, end + Math.max(0, reach - start)]]);
+      await judge(shortened, [[start, end]]);
       await judgeDamage(Buffer.concat([before, after]), [[start, end]]);
     }
     tell(subject, { "doubled stretches": all.length, "removed stretches": all.length });

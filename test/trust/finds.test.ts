@@ -71,6 +71,15 @@ describe("a recording", () => {
     expect([found.frames.size, found.damagedBytes]).toEqual([2, 36]);
   });
 
+  it("finds sound chunks that a shortened one reaches over", async () => {
+    const shortened = encodeChunk(
+      { type: "P" },
+      Buffer.alloc(500).map((_, at) => at ** 2),
+    ).subarray(0, 40);
+    const found = await read(opening, shortened, ...chunks(30));
+    expect([found.frames.size, found.damagedBytes]).toEqual([30, 40]);
+  });
+
   it("finds its spare when bytes were put in before the header", async () => {
     const found = await read(opening.subarray(0, 27), opening.subarray(4), ...chunks(2));
     expect(found.frames.size).toBe(2);
