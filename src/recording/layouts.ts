@@ -9,12 +9,19 @@ import { soundChunks } from "./sound-chunks.js";
 export const isForeign = (chunk: Chunk, opening: Opening): boolean =>
   (chunk.type === "H" || chunk.type === "h") && chunk.crc !== opening.crc;
 
+interface Adopted {
+  readonly chunk: Chunk;
+  readonly decoder: SampleDecoder;
+}
+
 /** The layout that is in force during a pass over a recording. */
 export class Layouts {
   private readonly file: ChunkFile;
   private readonly json: JsonChunks;
   private readonly opening: Opening;
-  private current: { readonly chunk: Chunk; readonly decoder: SampleDecoder } | undefined;
+  private current: Adopted | undefined;
+  /** The spare that was last needed. A stray older layout can make it needed again. */
+  private spare: Adopted | undefined;
   /** Spares are in the order of their samples, so one search serves the whole pass. */
   private readonly spares: AsyncGenerator<Chunk, void>;
   private spareAhead: Chunk | undefined;
@@ -53,7 +60,10 @@ export class Layouts {
       if (this.spareAhead.firstSample >= (latest?.firstSample ?? 0)) latest = this.spareAhead;
       this.spareAhead = undefined;
     }
-    if (latest?.layoutNumber === layoutNumber) await this.adopt(latest);
+    if (latest) {
+      const adopted = latest.layoutNumber === layoutNumber && (await this.adopt(latest));
+      this.spare = adopted ? this.current : undefined;
+    } else if (this.spare?.chunk.layoutNumber === layoutNumber) this.current = this.spare;
   }
 
   private async *allSpares(): AsyncGenerator<Chunk, void> {
