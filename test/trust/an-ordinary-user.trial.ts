@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, chownSync, cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -12,6 +12,7 @@ import { tell } from "./effort.js";
 
 const nobody = 65_534;
 const simulated = "PMUKIT_SIMULATE=skx16";
+const lasting = `${simulated} PMUKIT_SIMULATOR_STATE=state PMUKIT_ACCESS=direct`;
 const tacc = "tacc-stats --dir stats --jobid-file none";
 
 /** What an ordinary user may count depends on the machine, so those may also be refused. */
@@ -39,10 +40,11 @@ const uses: [words: string, outcome: "works" | "may be refused" | "is refused"][
   [`${simulated} PMUKIT_ACCESS=direct pcm-raw -i=1 -e core/config=0x4300c0,name=a/`, "works"],
   ["perf-counters 0 100000000", "may be refused"],
   [`${simulated} perf-counters 0 100000000`, "works"],
-  ...["begin 7", "collect", "end 7", "rotate", "restore"].flatMap((verb): typeof uses => [
+  ...["begin 7", "collect", "end 7", "rotate"].flatMap((verb): typeof uses => [
     [`${tacc} ${verb}`, "may be refused"],
-    [`${simulated} PMUKIT_ACCESS=direct ${tacc} ${verb}`, "works"],
+    [`${lasting} ${tacc} ${verb}`, "works"],
   ]),
+  [`${lasting} ${tacc} restore`, "works"],
   ["completion bash", "works"],
 ];
 
@@ -51,7 +53,10 @@ describeWith([root], "for an ordinary user", () => {
 
   beforeAll(async () => {
     // The checkout may lie where others cannot read it.
-    for (const part of ["package.json", "dist", "prebuilds", "catalog"]) {
+    const query = ["ls", "--omit=dev", "--all", "--parseable"];
+    const dependencies = execFileSync("npm", query, { cwd: repository, encoding: "utf8" });
+    const parts = ["package.json", "dist", "prebuilds", "catalog"];
+    for (const part of [...parts, ...dependencies.match(/node_modules\/.*/g)!]) {
       cpSync(join(repository, part), join(installed, part), { recursive: true });
     }
     const files = {
