@@ -205,7 +205,8 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
     const ending = chunks.at(-1)!.start;
     const swaps = fc
       .sample(fc.tuple(anywhere(), anywhere(), length), effort(60, 1500))
-      .filter(([a, b, size]) => a + size <= b && b + size <= bytes.length);
+      // A header that is moved, with the magic bytes gone too, looks like one inside an archive.
+      .filter(([a, b, size]) => a >= 8 && a + size <= b && b + size <= bytes.length);
     let costly = 0;
     for (const [a, b, size] of swaps) {
       const changed = Buffer.from(bytes);

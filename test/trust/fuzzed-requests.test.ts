@@ -2,6 +2,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { it } from "vitest";
+import { hex } from "../../src/bits/register-value.js";
 import { parseFormula } from "../../src/formula/parse.js";
 import { node } from "../perf-counters/node.js";
 import { scratch } from "../support/scratch.js";
@@ -75,12 +76,20 @@ const inputFiles = {
   "imc_perfevtsel.input": "1 1 2 0 0x400304 CAS\n1 1 2 4 0x400000 CLOCK\n",
 };
 
+/** One bit of a register's value flipped, which gets as far as programming. */
+const rebitted = (text: string) =>
+  fc
+    .nat(31)
+    .map((bit) => text.replace(/0x4\w{5}/, (old) => hex(BigInt(old) ^ (1n << BigInt(bit)))));
+
 it.each(["kernel", "direct"] as const)(
   "any edit of perf_counters' input files is counted or refused, with %s access",
   async (access) => {
     const { folder, run: sample } = await node("skx16", access, {});
     const edits = Object.entries(inputFiles).map(([name, text]) =>
-      mangled(text).map((content) => ({ ...inputFiles, [name]: content })),
+      fc
+        .oneof(mangled(text), rebitted(text))
+        .map((content) => ({ ...inputFiles, [name]: content })),
     );
     await fuzz(`perf_counters' files, ${access}`, effort(10, 400), fc.oneof(...edits), (files) => {
       for (const [name, content] of Object.entries(files)) save(content, join(folder, name));
