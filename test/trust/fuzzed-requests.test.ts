@@ -59,9 +59,10 @@ it("any edit of a formula is parsed or refused", () => {
   return fuzz("formulas", effort(300, 50_000), inputs, (input) => parseFormula(...input));
 });
 
-it("any edit of an event file for pcm-raw is counted or refused", () => {
+it("any edit of an event file for pcm-raw is counted or refused", async () => {
   const text = `# one\nINST_RETIRED.ANY\n${spellings[2]},\ncha/config=0x400035,config1=0x0,config2=0x3b
 ;\nimc/fixed,name=clock\n${spellings[8]}\npackage_msr/config=0x611,config1=1\n`;
+  await runPcmRaw(["-el", save(text)]);
   const inputs = fc.tuple(mangled(text), fc.constantFrom("-tr", "-json", "-single-header"));
   return fuzz("pcm-raw's event files", effort(10, 500), inputs, ([content, layout]) =>
     runPcmRaw([layout, "-el", save(content)]),

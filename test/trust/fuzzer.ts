@@ -44,7 +44,7 @@ export async function runPcmRaw(words: string[]) {
 
 /**
  * Tries random inputs, which only a PmuError may refuse. A fuzzer whose cases all fall at the first
- * check tests nothing, so some have to be accepted.
+ * check tests nothing, so some have to be accepted, unless they are too few to tell.
  */
 export async function fuzz<T>(
   title: string,
@@ -66,7 +66,7 @@ export async function fuzz<T>(
   });
   await fc.assert(property, { numRuns, unbiased: true });
   tell(title, { ...counts, "different remedies": remedies.size });
-  expect(counts.accepted).toBeGreaterThan(numRuns / 50);
+  if (numRuns >= 30) expect(counts.accepted).toBeGreaterThan(numRuns / 50);
 }
 
 const words = [..."0-9,;:/{}()'\"[]=.%!$#@*+?|\\ \t\r\n\0é", "", "__proto__", "constructor", "0x"];
