@@ -63,6 +63,15 @@ describe("a write that fails", () => {
     }
   });
 
+  it("to zero the slots counter disturbs the top-down shares, which would be too large", async () => {
+    const { faults, machine, count } = await rig("icx");
+    const counts = await count(["topdown-retiring"], { cpus: [0] }, () => {
+      faults.loseWrites(({ address }) => address === 0x30c);
+      machine.advance("1s");
+    });
+    expect(counts.get("topdown-retiring")).toMatchObject({ value: null, reason: "disturbed" });
+  });
+
   it("in part, in a later turn, is journalled for the next run to undo", async () => {
     const { faults, machine, open, count } = await rig("skx16");
     const before = faults.controls();

@@ -48,6 +48,7 @@ export interface CounterRegister {
 
 /** Counters that lose precision unless they start from 0 in every turn. */
 export interface Reset {
+  /** The whole first, then its shares. */
   readonly counters: readonly Control[];
   /** Enable bits to clear meanwhile. */
   readonly pause: Bits;

@@ -35,6 +35,8 @@ export interface Write {
   readonly value: bigint;
   /** The changes that it makes. */
   readonly changes: readonly Change[];
+  /** It zeroes a count. That may be running again when it is read back, but must have fallen. */
+  readonly zeroesCount?: boolean;
 }
 
 const keyOf = ({ control, mask }: Bits): string => `${registerKey(control.register)} ${mask}`;
@@ -119,7 +121,12 @@ function resetWrites({ resident, turns }: Schedule, turn: number, view: Register
   const running = view(control.register);
   return [
     { control, value: running & ~mask, changes: [] },
-    ...reset.counters.map((counter) => ({ control: counter, value: 0n, changes: [] })),
+    ...reset.counters.map((counter, at) => ({
+      control: counter,
+      value: 0n,
+      changes: [],
+      zeroesCount: at === 0,
+    })),
     { control, value: running, changes: [] },
   ];
 }

@@ -13,6 +13,7 @@ import type { ControlWriter } from "./control-writer.js";
 import { type Journal, removeJournal, writeJournal } from "./journal.js";
 import { beforeTheEnd } from "./last-resort.js";
 import { putBack } from "./put-back.js";
+import type { Purpose } from "./register-log.js";
 
 /** What a claim is made of. The lock is held, and the counters have been found free. */
 export interface Terms {
@@ -102,18 +103,32 @@ export class Claim {
     this.#terms.onEnd(this);
   }
 
-  #write(writes: readonly Write[], purpose: "set" | "rotate"): void {
-    const { writer } = this.#terms;
+  #write(writes: readonly Write[], purpose: Purpose): void {
     for (const write of writes) {
-      writer.write(write.control.register, write.value, purpose);
-      const checked = write.changes.filter(({ role }) => role !== "thaw");
-      if (checked.length === 0) continue;
-      const word = writer.read(write.control.register);
-      const wrong = checked.filter(({ mask }) => (word ^ write.value) & mask);
-      if (wrong.length === 0) continue;
-      this.#adopt(wrong, word);
-      throw lostWrite(write, word);
+      if (write.zeroesCount) this.#zero(write, purpose);
+      else this.#set(write, purpose);
     }
+  }
+
+  #set(write: Write, purpose: Purpose): void {
+    const { writer } = this.#terms;
+    writer.write(write.control.register, write.value, purpose);
+    const checked = write.changes.filter(({ role }) => role !== "thaw");
+    if (checked.length === 0) return;
+    const word = writer.read(write.control.register);
+    const wrong = checked.filter(({ mask }) => (word ^ write.value) & mask);
+    if (wrong.length === 0) return;
+    this.#adopt(wrong, word);
+    throw lostWrite(write, word);
+  }
+
+  /** Shares that start afresh beside a whole that does not would count the whole twice. */
+  #zero(write: Write, purpose: Purpose): void {
+    const { writer } = this.#terms;
+    const before = writer.read(write.control.register);
+    writer.write(write.control.register, write.value, purpose);
+    const after = writer.read(write.control.register);
+    if (before > 0n && after >= before) throw lostWrite(write, after);
   }
 
   /** What is left of a write that lost some bits is ours too, and has to be put back. */
