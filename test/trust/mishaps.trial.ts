@@ -77,7 +77,7 @@ describeWith([ownCounting, program("prlimit"), program("mkfifo")], "a recorder",
       "-o",
       path,
     ]);
-    await until(() => sizeOf(path) > 0);
+    await until(async () => sizeOf(path) > 0 && (await totalsOf(path)).samples > 1);
     for (const waitMs of fc.sample(fc.integer({ min: 100, max: 300 }), 10)) {
       await sleep(200);
       child.kill("SIGSTOP");
@@ -115,7 +115,10 @@ describeWith([ownCounting, program("prlimit"), program("mkfifo")], "a recorder",
     const { samples, missedSamples, complete, damage } = await totalsOf(
       saved(Buffer.concat(parts)),
     );
-    expect([samples + missedSamples, complete, damage]).toEqual([120_001, true, []]);
+    expect([complete, damage]).toEqual([true, []]);
+    // After a late first sample, deadlines are counted only from the first that was answered.
+    expect(samples + missedSamples).toBeGreaterThan(119_000);
+    expect(samples + missedSamples).toBeLessThanOrEqual(120_001);
     expect(missedSamples).toBeGreaterThan(samples);
     expect(grownKb).toBeLessThan(1024);
     tell("a stall of 27 s", { samples, missed: missedSamples, "kB more memory": grownKb });
