@@ -11,6 +11,9 @@ export const marks = {
   missing: "m",
 } as const;
 
+/** The letters, so that of two the one that comes later is the worse. */
+export const rankedMarks: readonly string[] = Object.values(marks);
+
 /** One quantity over time, with an entry for each column. Null: missing. */
 export interface Track {
   readonly label: string;
@@ -37,6 +40,10 @@ export interface LineChart extends Panel {
 export const shades = 90;
 /** The character of shade 0. Those from here on need no escaping, but for two. */
 export const firstShade = 35;
+
+/** The character of a cell. Values beyond 0 and `top` get the nearest shade. */
+export const shadeFor = (value: number, top: number): string =>
+  String.fromCharCode(firstShade + Math.round(Math.min(1, Math.max(0, value / top)) * shades));
 
 export interface HeatMap extends Panel {
   readonly top: number;

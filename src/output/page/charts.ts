@@ -6,12 +6,11 @@ import { plainText } from "../text.js";
 import {
   type Bar,
   type ChartData,
-  firstShade,
   type HeatMap,
   type Lane,
   type LineChart,
   marks,
-  shades,
+  shadeFor,
   type Track,
 } from "./chart-data.js";
 import type { Columns } from "./columns.js";
@@ -64,9 +63,7 @@ function mapRow(traces: readonly Trace[], columns: Columns, top: number): HeatMa
   for (let at = 0; at < columns.length; at++) {
     const highs = traces.map(({ strip }) => strip.high[at] as number);
     const high = Math.max(...highs);
-    cells += String.fromCharCode(
-      firstShade + Math.round(Math.min(1, Math.max(0, high / top)) * shades),
-    );
+    cells += shadeFor(high, top);
     rowMarks += all[highs.indexOf(high)]?.[at];
   }
   const label = [...new Set([first, last])].map(({ row }) => placeInWords(row.where)).join(" to ");

@@ -8,17 +8,15 @@ import type { Place } from "../../model/place.js";
 import { plainText } from "../text.js";
 import {
   type ChartData,
-  firstShade,
   type HeatMap,
   type LineChart,
   marks,
-  shades,
+  rankedMarks,
+  shadeFor,
 } from "./chart-data.js";
 
 // These keep the page, and the memory to make it, the same size for any number of files.
 const [mostColumns, mostRows, mostRates] = [300, 128, 8];
-
-const ranked: readonly string[] = Object.values(marks);
 
 /** Equal steps of wall-clock time, from the first sample used to the last. */
 interface Axis {
@@ -31,7 +29,7 @@ interface Axis {
 class Band {
   /** The rate times the share of the column that it lasted. */
   readonly sums: Float64Array;
-  /** The worst mark's place in `ranked`. */
+  /** The worst mark's place in `rankedMarks`. */
   readonly #worst: Uint8Array;
   /** 1 where some file had a value. */
   readonly #counted: Uint8Array;
@@ -46,7 +44,7 @@ class Band {
     const columnOf = (time: number): number => (time - this.axis.from) / this.axis.step;
     const [start, end] = [columnOf(from), columnOf(to)];
     // A value that is missing leaves the sum of the others partial.
-    const rank = ranked.indexOf(value === null ? marks.partial : marks[status]);
+    const rank = rankedMarks.indexOf(value === null ? marks.partial : marks[status]);
     for (let at = Math.max(0, Math.floor(start)); at < Math.min(end, this.axis.length); at++) {
       this.#worst[at] = Math.max(this.#worst[at] as number, rank);
       if (value === null) continue;
@@ -58,7 +56,7 @@ class Band {
 
   marks(): string {
     return Array.from(this.#worst, (rank, at) =>
-      this.#counted[at] ? ranked[rank] : marks.missing,
+      this.#counted[at] ? rankedMarks[rank] : marks.missing,
     ).join("");
   }
 }
@@ -118,14 +116,12 @@ class Panel {
     const means = this.#rows.map(({ band, places }) => band.sums.map((sum) => sum / places.length));
     const top = Math.max(...means.map((row) => Math.max(...row)));
     if (this.#rows.length < 2 || !(top > 0)) return [];
-    const shade = (value: number): number =>
-      firstShade + Math.round(Math.max(0, value / top) * shades);
     const rows = this.#rows.map(({ places, band }, at) => ({
       label: plainText(
         [...new Set([places[0], places.at(-1)] as Place[])].map(placeInWords).join(" to "),
       ),
       group: this.#byRank ? plainText(places[0]?.host ?? "") : "",
-      cells: String.fromCharCode(...(means[at] as Float64Array).map(shade)),
+      cells: Array.from(means[at] as Float64Array, (mean) => shadeFor(mean, top)).join(""),
       marks: band.marks(),
     }));
     const together = this.#rows[0]?.places.length ?? 1;

@@ -17,7 +17,8 @@ import type { ChartData } from "./chart-data.js";
 import { clusterCharts } from "./cluster-charts.js";
 import { documentOf } from "./document.js";
 import { html, type Markup, type Section } from "./markup.js";
-import { embedded } from "./time-section.js";
+import { sortableTable } from "./sortable-table.js";
+import { chartArea } from "./time-section.js";
 import { toneOf } from "./tones.js";
 import { valuesSection } from "./values-section.js";
 
@@ -37,10 +38,9 @@ function outliersSection(findings: readonly Finding[]): Section[] {
 }
 
 function overTimeSection(data: ChartData): Section[] {
-  const body = html`<p class="key"><span>Files are aligned by their hosts' clocks, and each interval's count is spread evenly over it. Drag across a chart to zoom them all.</span></p>
-    <noscript><p class="note">The charts need JavaScript. All else on this page works without.</p></noscript>
-    <div id="charts" class="sheet"></div>
-    <script id="chart-data" type="application/json">${embedded(data)}</script>`;
+  const body = html`<p class="key"><span>Files are aligned by their hosts' clocks, and each
+    interval's count is spread evenly over it. Drag across a chart to zoom them all.</span></p>
+    ${chartArea(data)}`;
   return data.charts.length > 0 ? [{ id: "time", title: "Over time", body }] : [];
 }
 
@@ -55,11 +55,9 @@ function spreadRow(spread: PeerSpread): Markup {
 
 function spreadSection(spreads: readonly PeerSpread[], level: PeerSpread["by"]): Section[] {
   const rows = spreads.filter(({ by }) => by === level).map(spreadRow);
-  const titles = ["Name", "Least", "Median", "Most", "Unit", "Most at", "Outliers", "Status"];
-  const heading = (title: string, at: number): Markup =>
-    html`<th class="${at >= 1 && at <= 3 && "number"}"><button type="button">${title}</button></th>`;
-  const body = html`<div class="sheet scrolls"><table class="sortable"><thead><tr>${titles.map(heading)}</tr></thead>
-    <tbody>${rows}</tbody></table></div>`;
+  const figures = ["Least", "Median", "Most"];
+  const titles = ["Name", ...figures, "Unit", "Most at", "Outliers", "Status"];
+  const body = sortableTable(titles, figures, rows);
   return rows.length > 0 ? [{ id: `${level}s`, title: `Spread by ${level}`, body }] : [];
 }
 

@@ -1,10 +1,9 @@
-import { marks } from "./chart-data.js";
+import { marks, rankedMarks } from "./chart-data.js";
 
 /** About as many as a chart has pixels. */
 const mostColumns = 1024;
 
-const ranked: readonly string[] = Object.values(marks);
-const [partial, missing] = [ranked.indexOf(marks.partial), ranked.indexOf(marks.missing)];
+const [partial, missing] = [rankedMarks.indexOf(marks.partial), rankedMarks.indexOf(marks.missing)];
 
 /** One quantity over time. A column keeps the mean and the extremes of its intervals. */
 export class Strip {
@@ -15,7 +14,7 @@ export class Strip {
   private readonly worst = new Uint8Array(mostColumns);
 
   add(column: number, value: number | null, mark: string, seconds: number): void {
-    const rank = value === null ? partial : ranked.indexOf(mark);
+    const rank = value === null ? partial : rankedMarks.indexOf(mark);
     this.worst[column] = Math.max(this.worst[column] as number, rank);
     if (value === null) return;
     this.low[column] = Math.min(this.low[column] as number, value);
@@ -47,7 +46,7 @@ export class Strip {
 
   marks(columns: number): string {
     const rank = (at: number): number => (this.seconds[at] ? (this.worst[at] as number) : missing);
-    return Array.from({ length: columns }, (_, at) => ranked[rank(at)]).join("");
+    return Array.from({ length: columns }, (_, at) => rankedMarks[rank(at)]).join("");
   }
 }
 

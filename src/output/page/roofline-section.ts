@@ -84,7 +84,10 @@ function labels(dots: readonly Dot[], x: Axis, y: Axis): Markup[] {
     const own = dots.filter(({ phase }) => phase?.title === title).sort((a, b) => a.rate - b.rate);
     const { intensity, rate } = own[own.length >> 1] as Dot;
     const onRight = x.at(intensity) > frame.width * 0.7;
-    return html`<text class="label" x="${x.at(intensity) + (onRight ? -12 : 12)}" y="${y.at(rate) + 4}" text-anchor="${onRight ? "end" : "start"}">${title}</text>`;
+    const [left, anchor] = onRight
+      ? [x.at(intensity) - 12, "end"]
+      : [x.at(intensity) + 12, "start"];
+    return html`<text class="label" x="${left}" y="${y.at(rate) + 4}" text-anchor="${anchor}">${title}</text>`;
   });
 }
 

@@ -15,6 +15,6 @@ const tones: Readonly<Record<string, readonly string[]>> = {
   idle: ["idle"],
 };
 
-/** The name of a colour in page.css. */
+/** The name of a colour in browser/theme.css. */
 export const toneOf = (kind: string): string =>
   Object.keys(tones).find((tone) => tones[tone]?.includes(kind)) ?? "plain";

@@ -5,6 +5,7 @@ import { digitsOf } from "../digits.js";
 import { formatInteger, formatPercent } from "../numbers.js";
 import { shownFlags, shownNumber, shownUnit } from "../wording.js";
 import { html, type Markup, type Section } from "./markup.js";
+import { sortableTable } from "./sortable-table.js";
 
 /** A longer table is better read by a program. */
 const mostRows = 5000;
@@ -61,11 +62,9 @@ export function valuesSection(header: RunHeader, values: readonly Row[]): Sectio
     "Status",
     "Formula or encoding",
   ];
-  const heading = (title: string): Markup =>
-    html`<th class="${title === "Value" && "number"}"><button type="button">${title}</button></th>`;
+  const lines = rows.map((row) => tableRow(row, header, placed));
   const more = values.length - rows.length;
-  const body = html`<div class="sheet scrolls"><table class="sortable"><thead><tr>${titles.map(heading)}</tr></thead>
-    <tbody>${rows.map((row) => tableRow(row, header, placed))}</tbody></table></div>
+  const body = html`${sortableTable(titles, ["Value"], lines)}
     ${more > 0 && html`<p class="note">${formatInteger(more)} more rows are left out; --json and --csv have them all.</p>`}`;
   return { id: "values", title: "Values", body };
 }
