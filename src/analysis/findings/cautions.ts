@@ -1,3 +1,4 @@
+import { listInWords } from "../../errors/list-in-words.js";
 import type { Counter } from "../../model/run.js";
 import type { Sums } from "../sum.js";
 import { summarise } from "../summarise.js";
@@ -36,9 +37,7 @@ export class Disturbances {
 
 function namesOf(rows: readonly Row[]): string {
   const names = [...new Set(rows.map(({ name }) => name))];
-  const more = names.length - mostNames;
-  const shown = more > 1 ? [...names.slice(0, mostNames), `${more} more`] : names;
-  return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}` : String(shown);
+  return listInWords(names, mostNames);
 }
 
 const cite = (rows: readonly Row[]): Evidence[] =>
@@ -82,7 +81,10 @@ function disturbed(rows: readonly Row[], step: Span, total: Sums): Statement {
   return {
     kind: "disturbed",
     title: "Disturbed counters",
-    text: `Something else reset or reprogrammed the counters of ${namesOf(rows)}, first ${when} ${toSample}. No finding uses a count that this affects.`,
+    text:
+      `Something else reset or reprogrammed the counters of ${namesOf(rows)}, ` +
+      `first ${when} ${toSample}. ` +
+      "No finding uses a count that this affects.",
     advice: "Look for another program, such as perf, that used them at the same time.",
     evidence: affected(rows, total),
   };
@@ -123,10 +125,13 @@ const noCounters = (rows: readonly Row[]): Statement => ({
 });
 
 function missed({ missedSamples, samples }: Sums): Statement {
+  const subject = `${grouped(missedSamples)} ${missedSamples === 1 ? "sample was" : "samples were"}`;
   return {
     kind: "missed-samples",
     title: "Missed samples",
-    text: `${grouped(missedSamples)} ${missedSamples === 1 ? "sample was" : "samples were"} missed or incomplete, beside ${grouped(samples)} taken. Totals lose nothing, but short peaks may be smoothed over.`,
+    text:
+      `${subject} missed or incomplete, beside ${grouped(samples)} taken. ` +
+      "Totals lose nothing, but short peaks may be smoothed over.",
     advice: "Sample less often, or leave the sampler a CPU.",
     evidence: [tallied("missed-samples", missedSamples), tallied("samples", samples)],
   };

@@ -18,7 +18,9 @@ export const factorRules: readonly Rule[] = [
   {
     ...powerLimit,
     when: [["throttled-share", ">=", 0.05]],
-    text: "A power limit lowered the clock for {throttled-share} of the time[, with the packages drawing {package-power}].[ The cores ran at {frequency}.]",
+    text:
+      "A power limit lowered the clock for {throttled-share} of the time" +
+      "[, with the packages drawing {package-power}].[ The cores ran at {frequency}.]",
   },
   {
     ...powerLimit,
@@ -40,7 +42,9 @@ export const factorRules: readonly Rule[] = [
       ["memory-bandwidth", ">=", 5],
       ["socket-bandwidth-skew", ">=", 1.35],
     ],
-    text: "The memory of {@busiest-socket-bandwidth} moved {busiest-socket-bandwidth}, and that of {@quietest-socket-bandwidth} only {quietest-socket-bandwidth}.",
+    text:
+      "The memory of {@busiest-socket-bandwidth} moved {busiest-socket-bandwidth}, " +
+      "and that of {@quietest-socket-bandwidth} only {quietest-socket-bandwidth}.",
     advice: "Data that one thread initialises lands on that thread's socket.",
   },
   {
@@ -50,7 +54,9 @@ export const factorRules: readonly Rule[] = [
       ["memory-bandwidth", ">=", 5],
       ["channel-bandwidth-skew", ">=", 1.35],
     ],
-    text: "The traffic of {@channel-bandwidth-skew} was {busiest-channel-bandwidth}, {channel-bandwidth-skew} times the mean of its socket's channels.",
+    text:
+      "The traffic of {@channel-bandwidth-skew} was {busiest-channel-bandwidth}, " +
+      "{channel-bandwidth-skew} times the mean of its socket's channels.",
     advice: "Look for strides of a power of two, and for channels with unlike modules.",
   },
   {
@@ -72,7 +78,9 @@ export const factorRules: readonly Rule[] = [
       ["busiest-core-cpus", ">=", 0.85],
       ["core-cpu-skew", ">=", 2.5],
     ],
-    text: "The busiest core, {@busiest-core-cpus}, ran {core-cpu-skew} times as long as the mean core; {cpus-used} of {cpus-available} CPUs were busy.",
+    text:
+      "The busiest core, {@busiest-core-cpus}, " +
+      "ran {core-cpu-skew} times as long as the mean core; {cpus-used} of {cpus-available} CPUs were busy.",
     advice: "Look for a serial section, or for work that is shared out unevenly.",
   },
   {

@@ -55,21 +55,29 @@ export const phaseRules: readonly Rule[] = [
     title: "Mostly waiting",
     scope: "task",
     when: [["cpus-used", "<", 0.5]],
-    text: "It used only {cpus-used} CPUs. For the rest of the time it slept, or waited for I/O, a lock or a free CPU.[ It was switched out at a rate of {context-switch-rate}.]",
+    text:
+      "It used only {cpus-used} CPUs. " +
+      "For the rest of the time it slept, or waited for I/O, a lock or a free CPU." +
+      "[ It was switched out at a rate of {context-switch-rate}.]",
     advice: "Faster code will gain little. Find out what it waits for.",
   },
   {
     kind: "memory-bound",
     title: "Bound by memory bandwidth",
     when: [["memory-utilization", ">=", 0.6]],
-    text: "Bound by memory: DRAM moved {memory-bandwidth}, {memory-utilization} of the {memory-peak-bandwidth} that its clock and[ {memory-channels}] channels allow.",
+    text:
+      "Bound by memory: DRAM moved {memory-bandwidth}, " +
+      "{memory-utilization} of the {memory-peak-bandwidth} that its clock and[ {memory-channels}] channels allow.",
     advice: moveLessData,
   },
   {
     kind: "memory-bound",
     title: "Bound by one socket's memory",
     when: [["busiest-socket-utilization", ">=", 0.6]],
-    text: "Bound by the memory of {@busiest-socket-utilization}: it moved {busiest-socket-bandwidth}, {busiest-socket-utilization} of what its channels allow.",
+    text:
+      "Bound by the memory of {@busiest-socket-utilization}: " +
+      "it moved {busiest-socket-bandwidth}, " +
+      "{busiest-socket-utilization} of what its channels allow.",
     advice:
       "Spread the data: let each thread touch its own first, or use numactl --interleave=all.",
   },
@@ -88,7 +96,11 @@ export const phaseRules: readonly Rule[] = [
       ["backend-bound", ">=", 0.5],
       ["l3-mpki", ">=", 5],
     ],
-    text: "{backend-bound} of pipeline slots waited in the back end, and {l3-mpki} loads in 1,000 instructions missed every cache.[ DRAM ran at only {memory-utilization} of its peak, so latency is the limit.][ A miss took {memory-latency}.]",
+    text:
+      "{backend-bound} of pipeline slots waited in the back end, " +
+      "and {l3-mpki} loads in 1,000 instructions missed every cache." +
+      "[ DRAM ran at only {memory-utilization} of its peak, so latency is the limit.]" +
+      "[ A miss took {memory-latency}.]",
     advice: "Keep data that is used together close together, prefetch, or overlap more misses.",
   },
   {
@@ -122,7 +134,9 @@ export const phaseRules: readonly Rule[] = [
     kind: "mixed",
     title: "No single bottleneck",
     when: [["retiring", "<", 0.5]],
-    text: "{retiring} of pipeline slots did useful work. The back end lost {backend-bound}, the front end {frontend-bound} and wrong guesses {bad-speculation}.",
+    text:
+      "{retiring} of pipeline slots did useful work. " +
+      "The back end lost {backend-bound}, the front end {frontend-bound} and wrong guesses {bad-speculation}.",
   },
 
   // Without the top-down shares, instructions per cycle tell less, but they do tell the extremes.
@@ -155,7 +169,9 @@ export const phaseRules: readonly Rule[] = [
       ["cpu-load", ">=", 0.85],
       ["switches-per-busy-cpu", ">=", 100],
     ],
-    text: "It used {cpus-used} of {cpus-available} CPUs and was switched out at a rate of {context-switch-rate}, so threads are probably queueing for a CPU.",
+    text:
+      "It used {cpus-used} of {cpus-available} CPUs and was switched out at a rate of {context-switch-rate}, " +
+      "so threads are probably queueing for a CPU.",
     advice: "Run no more busy threads than there are CPUs.",
   },
   {
@@ -194,6 +210,8 @@ export const phaseRules: readonly Rule[] = [
       ["page-fault-rate", "<", 20_000],
       ["context-switch-rate", "<", 10_000],
     ],
-    text: "Page faults ({page-fault-rate}) and context switches ({context-switch-rate}) were too few to be a limit. How busy the CPUs were was not counted.",
+    text:
+      "Page faults ({page-fault-rate}) and context switches ({context-switch-rate}) were too few to be a limit. " +
+      "How busy the CPUs were was not counted.",
   },
 ];
