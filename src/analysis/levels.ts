@@ -67,8 +67,7 @@ export function comparePlaces(a: Place, b: Place): number {
   return 0;
 }
 
-/** Refuses a level that no series has, or falls back to. A run is always on some host, and
- * regions come from marks. */
+/** Refuses a level that no series has. A run is always on some host, and regions come from marks. */
 export function checkLevel(layout: Layout, per: Level | undefined): void {
   const places = [...layout.blocks, ...layout.holes].map(({ place }) => place);
   if (per === undefined || per === "host" || per === "region" || places.length === 0) return;

@@ -7,7 +7,8 @@ import { addUp, type Sum, type Sums } from "./sum.js";
 import type { Judged } from "./summary.js";
 import { because, exact, judge, type Verdict, worse } from "./verdict.js";
 
-const durationName = "duration_time";
+/** The name by which a formula asks for the seconds that its counts took. */
+export const durationName = "duration_time";
 
 /** Counts that were not read at the same instant can put a share just outside 0 to 1. */
 const shareRounding = 0.005;

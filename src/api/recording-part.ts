@@ -53,7 +53,7 @@ async function firstLayout(run: Run): Promise<Layout | undefined> {
   return undefined;
 }
 
-export const choosesAny = ({ events = [], metrics = [] }: Choice): boolean =>
+const choosesAny = ({ events = [], metrics = [] }: Choice): boolean =>
   events.length + metrics.length > 0;
 
 /** The run with only the chosen events and metrics to show. */

@@ -5,6 +5,7 @@ import {
   type Measured,
   type Side,
 } from "../analysis/comparison.js";
+import { placeInWords } from "../analysis/levels.js";
 import type { Breach } from "../analysis/limits.js";
 import { listInWords } from "../errors/list-in-words.js";
 import {
@@ -16,7 +17,7 @@ import {
 } from "./numbers.js";
 import { type Cell, type Column, renderTable, type TableRow } from "./table.js";
 import { paint, type RenderOptions } from "./text.js";
-import { placeInWords, statusStyles } from "./wording.js";
+import { statusStyles } from "./wording.js";
 
 const secondsIn = new Map([
   ["s", 1],

@@ -1,9 +1,10 @@
+import { placeInWords } from "../analysis/levels.js";
 import type { Interval, Row } from "../analysis/summary.js";
 import { Footnotes } from "./footnotes.js";
 import { formatCount, formatPercent } from "./numbers.js";
 import { type Cell, type Column, renderTable } from "./table.js";
 import type { RenderOptions } from "./text.js";
-import { placeInWords, shownFlags, shownNumber, shownUnit, statusStyles } from "./wording.js";
+import { shownFlags, shownNumber, shownUnit, statusStyles } from "./wording.js";
 
 /** More values than this side by side would wrap, so each gets a line instead. */
 const mostColumns = 12;

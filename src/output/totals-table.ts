@@ -1,17 +1,11 @@
+import { placeInWords } from "../analysis/levels.js";
 import type { Row, Spread, Totals } from "../analysis/summary.js";
 import type { RunHeader } from "../model/run.js";
 import { Footnotes } from "./footnotes.js";
 import { formatCount, formatInteger, formatPercent, formatSeconds } from "./numbers.js";
 import { type Column, renderTable, type TableRow } from "./table.js";
 import type { RenderOptions } from "./text.js";
-import {
-  placeInWords,
-  shownFlags,
-  shownNumber,
-  shownUnit,
-  statusStyles,
-  titleLine,
-} from "./wording.js";
+import { shownFlags, shownNumber, shownUnit, statusStyles, titleLine } from "./wording.js";
 
 function spreadInWords(mean: number | null, spread: Spread | undefined): string {
   if (mean === null || typeof spread?.stddev !== "number") return "";

@@ -31,8 +31,6 @@ export function titleLine(header: RunHeader, facts: string[], options: RenderOpt
   return `${paint(label, "yellow", options)}${paint(subject, "bold", options)}${rest}\n`;
 }
 
-export { placeInWords } from "../analysis/levels.js";
-
 const isClock = ({ type, unit }: Row): boolean => type === "event" && unit === "ns";
 
 /** The unit in which people see a row. */

@@ -62,7 +62,7 @@ function ownWindow(window: Window | undefined, { offset }: Member): Window | und
 const handoverSeconds = 0.05;
 
 /** Sees that nothing of a host is counted twice: by two recorders at once, or by a file's copy. */
-class Repeats {
+class Overlaps {
   readonly #seen = new Map<string, { path: string; from: number; to: number }>();
 
   /** The header without what an earlier file has, and that file if there is one. */
@@ -132,9 +132,9 @@ class Reading {
 
 /** The files in order. Each is to be read before the next is asked for; `problems` gets their faults. */
 export async function* visits(cluster: Cluster, problems: Problem[]): AsyncIterable<Visit> {
-  let [host, repeats] = ["", new Repeats()];
+  let [host, overlaps] = ["", new Overlaps()];
   for (const member of cluster.members) {
-    if (member.where.host !== host) [host, repeats] = [member.where.host, new Repeats()];
+    if (member.where.host !== host) [host, overlaps] = [member.where.host, new Overlaps()];
     const { path } = member;
     const window = ownWindow(cluster.window, member);
     if ((window?.toNs ?? 1) <= 0) continue;
@@ -143,7 +143,7 @@ export async function* visits(cluster: Cluster, problems: Problem[]): AsyncItera
       problems.push(leftOut(path, error));
     });
     if (!whole) continue;
-    const [header, earlier] = repeats.without(member, whole.header);
+    const [header, earlier] = overlaps.without(member, whole.header);
     if (earlier !== undefined) {
       const text = `${path} repeats counts that ${earlier} has. They are used once.`;
       problems.push({ path, text, isLoss: false });
@@ -153,7 +153,7 @@ export async function* visits(cluster: Cluster, problems: Problem[]): AsyncItera
     const run: Run = { header, entries: (hint) => reading.watch(whole.entries(hint)) };
     yield { member, run, window, condition };
     const { seconds, failure } = reading;
-    if (seconds !== undefined) repeats.note(member, header, seconds);
+    if (seconds !== undefined) overlaps.note(member, header, seconds);
     if (failure)
       problems.push({ path, text: `${failure.message} What came before is used.`, isLoss: true });
     else problems.push(...conditionProblems(member, condition));

@@ -2,13 +2,14 @@ import { groupBy } from "../../model/multimap.js";
 import type { Level } from "../../model/place.js";
 import type { RunEvent, RunHeader, RunMetric } from "../../model/run.js";
 import { Buckets } from "../buckets.js";
+import { durationName } from "../metric-value.js";
 import { totalSums } from "../read-run.js";
 import { RegionTally } from "../region-tally.js";
 import { addUp, type Sums } from "../sum.js";
 import { summarise } from "../summarise.js";
 import type { Row } from "../summary.js";
 import type { Member, Visit } from "./cluster.js";
-import { durationName, eventJoining, type Joining, metricJoining, shapeOf } from "./joining.js";
+import { eventJoining, type Joining, metricJoining, shapeOf } from "./joining.js";
 import type { Contribution } from "./pool.js";
 
 /** What one file comes to. Times are seconds from the first sample of any file. */

@@ -1,7 +1,7 @@
 import { append } from "../../model/multimap.js";
 import type { Place } from "../../model/place.js";
 import { type Evidence, type Finding, figure, findingOf, type Span } from "../findings/finding.js";
-import { durationName } from "./joining.js";
+import { durationName } from "../metric-value.js";
 import type { PeerSpread } from "./spread.js";
 
 const [mostFindings, mostClauses] = [10, 4];

@@ -1,6 +1,7 @@
 import { PmuError } from "../../errors/pmu-error.js";
 import { type CompiledFormula, compileFormula } from "../../formula/compile.js";
 import type { Counter, RunEvent, RunHeader, RunMetric } from "../../model/run.js";
+import { durationName } from "../metric-value.js";
 import { isAveraged } from "../sum.js";
 
 /**
@@ -13,8 +14,6 @@ import { isAveraged } from "../sum.js";
  * - `union`: sets of flags.
  */
 export type Joining = "sum" | "rate" | "ratio" | "mean" | "union";
-
-export const durationName = "duration_time";
 
 export function eventJoining(event: RunEvent, { counters }: RunHeader): Joining {
   const counter = counters[event.counters[0] ?? -1];

@@ -1,8 +1,8 @@
 import { append, groupBy } from "../../model/multimap.js";
 import type { Level } from "../../model/place.js";
+import { durationName } from "../metric-value.js";
 import type { Row } from "../summary.js";
 import type { FileTotals } from "./contributions.js";
-import { durationName } from "./joining.js";
 import { addTo, type Pool } from "./pool.js";
 import { Peers } from "./spread.js";
 

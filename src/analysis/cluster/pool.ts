@@ -1,7 +1,8 @@
 import type { Place } from "../../model/place.js";
+import { durationName } from "../metric-value.js";
 import type { Row } from "../summary.js";
 import { asTerm, exact, judge, type Verdict, worse } from "../verdict.js";
-import { durationName, type Joining, shapeOf } from "./joining.js";
+import { type Joining, shapeOf } from "./joining.js";
 
 /** One row of one file. Times are seconds from the first sample of any file. */
 export interface Contribution {

@@ -83,7 +83,7 @@ function mapHeader(
 }
 
 /** Passes a run's entries on, and keeps what the intervals do not tell. */
-class Events {
+class Landmarks {
   readonly regions = new RegionSpans();
   originNs: number | undefined;
   exitStatus: number | undefined;
@@ -104,10 +104,17 @@ export async function readTimeline(
   { signals, span }: Diagnosis,
   window?: Window,
 ): Promise<Timeline> {
-  const [plan, columns, events] = [planCharts(run.header, signals), new Columns(), new Events()];
+  const [plan, columns, landmarks] = [
+    planCharts(run.header, signals),
+    new Columns(),
+    new Landmarks(),
+  ];
   const lines = new Tracer(columns, plan.header);
   let maps: Timeline["maps"] | undefined;
-  const watched: Run = { header: run.header, entries: (hint) => events.watch(run.entries(hint)) };
+  const watched: Run = {
+    header: run.header,
+    entries: (hint) => landmarks.watch(run.entries(hint)),
+  };
   for await (const [sums, time] of intervalSums(watched, { window })) {
     // A recording that is still being written has grown since it was added up.
     if (!span || time > span.to) break;
@@ -119,8 +126,8 @@ export async function readTimeline(
     lines.add(sums, column);
     for (const { tracer } of maps) tracer.add(sums, column);
   }
-  const { originNs = 0, exitStatus } = events;
-  const regions = events.regions
+  const { originNs = 0, exitStatus } = landmarks;
+  const regions = landmarks.regions
     .spans()
     .map((one) => ({ ...one, fromNs: one.fromNs - originNs, toNs: one.toNs - originNs }));
   return { plan, columns, lines, maps: maps ?? [], regions, exitStatus };

@@ -1,9 +1,8 @@
 // What `top` knows: for each view, the latest values by place, with their recent past.
-import { comparePlaces, whereAt } from "../../analysis/levels.js";
+import { comparePlaces, placeInWords, whereAt } from "../../analysis/levels.js";
 import type { Row } from "../../analysis/summary.js";
 import type { Level, Place } from "../../model/place.js";
 import type { RunHeader } from "../../model/run.js";
-import { placeInWords } from "../wording.js";
 
 const longestHistory = 240;
 

@@ -13,7 +13,7 @@ export interface Canvas extends RenderOptions {
 }
 
 /** Users' text made plain, and cut to at most `width` columns. */
-export function cut(text: string, width: number, canvas: Canvas): string {
+function cut(text: string, width: number, canvas: Canvas): string {
   const plain = plainText(text);
   if (canvas.widthOf(plain) <= width) return plain;
   const kept = [...plain].slice(0, Math.max(0, width - 1));

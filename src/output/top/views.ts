@@ -1,5 +1,5 @@
+import { placeInWords } from "../../analysis/levels.js";
 import type { Level } from "../../model/place.js";
-import { placeInWords } from "../wording.js";
 import { type Gauge, type Line, latest, peakOf, type Sheet } from "./board.js";
 import { type Canvas, cell, type Piece, widest } from "./canvas.js";
 import { numberCell, numberWidth, picture, unitOf } from "./cells.js";
