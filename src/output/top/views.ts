@@ -92,33 +92,53 @@ function placeLabel({ where }: Line, canvas: Canvas): string {
     .join(" ");
 }
 
+interface Column {
+  readonly title: string;
+  readonly heading: readonly string[];
+  /** With the gap before it. */
+  readonly width: number;
+}
+
+function columnOf(title: string, { lines }: Sheet, canvas: Canvas): Column {
+  const gauge = lines.find((line) => line.gauges.has(title))?.gauges.get(title);
+  const heading = columnHeading(title, unitOf(gauge));
+  const width = gap.length + Math.min(24, Math.max(numberWidth, widest(heading, canvas)));
+  return { title, heading, width };
+}
+
+/** The chosen value's column, then those that follow it while they leave room for its picture. */
+function fittingColumns(
+  sheet: Sheet,
+  chosen: string,
+  room: number,
+  canvas: Canvas,
+): [Column, ...Column[]] {
+  const at = sheet.titles.indexOf(chosen);
+  const first = columnOf(chosen, sheet, canvas);
+  const columns: [Column, ...Column[]] = [first];
+  let spare = room - first.width - Math.max(leastPicture, Math.floor(canvas.columns * 0.3));
+  for (const title of [...sheet.titles.slice(at + 1), ...sheet.titles.slice(0, at)]) {
+    const column = columnOf(title, sheet, canvas);
+    spare -= column.width;
+    if (spare < 0) break;
+    columns.push(column);
+  }
+  return columns;
+}
+
 /** A line for each place: the chosen value with its bar and history, then as many others as fit. */
 export function placeView(sheet: Sheet, chosen: string, sorted: boolean, canvas: Canvas): Body {
   const size = (line: Line): number => latest(line.gauges.get(chosen)) ?? -Number.MAX_VALUE;
   const places = sorted ? [...sheet.lines].sort((a, b) => size(b) - size(a)) : sheet.lines;
   const labels = places.map((line) => placeLabel(line, canvas));
   const labelWidth = Math.min(widest(labels, canvas), Math.floor(canvas.columns * 0.4));
-  const at = sheet.titles.indexOf(chosen);
-  const columns = [...sheet.titles.slice(at), ...sheet.titles.slice(0, at)].map((title) => {
-    const gauge = places.find((line) => line.gauges.has(title))?.gauges.get(title);
-    const heading = columnHeading(title, unitOf(gauge));
-    return {
-      title,
-      heading,
-      width: gap.length + Math.min(24, Math.max(numberWidth, widest(heading, canvas))),
-    };
-  });
-  const kept = Math.max(leastPicture, Math.floor(canvas.columns * 0.3));
-  let room = canvas.columns - labelWidth;
-  const shown = [];
-  for (const column of columns) {
-    if (shown.length > 0 && room - column.width < kept) break;
-    room -= column.width;
-    shown.push(column);
-  }
-  const [first, ...others] = shown as [(typeof columns)[number], ...typeof columns];
+  const [first, ...others] = fittingColumns(sheet, chosen, canvas.columns - labelWidth, canvas);
+  const room = others.reduce(
+    (left, { width }) => left - width,
+    canvas.columns - labelWidth - first.width,
+  );
   const peak = peakOf(places.map((line) => line.gauges.get(chosen)));
-  const titleCell = ({ heading, width }: typeof first, row: number): string =>
+  const titleCell = ({ heading, width }: Column, row: number): string =>
     gap + cell(heading[row] ?? "", width - gap.length, canvas, "right");
   const heading = [0, 1, 2]
     .filter((row) => [first, ...others].some((column) => column.heading[row]))
