@@ -15,7 +15,7 @@ interface Usage {
 type Measure = (args: string, seconds: number) => Promise<Usage>;
 
 /** These write a line or row for every reading, so a day of each would take minutes. */
-const wordy = ["lua", "tacc", "csv --per cpu", "jsonl --per cpu", "parquet --per cpu"];
+const wordy = ["lua", "tacc", "csv --per cpu", "jsonl --per cpu"];
 
 /** The arguments of each command, and the length of its longer recording. */
 function cases(longest: number): [args: string, seconds: number][] {
