@@ -1,5 +1,6 @@
 import { blockState } from "../model/frame.js";
 import { borrowOf, highUnit, joined } from "../model/halves.js";
+import type { Place } from "../model/place.js";
 import type { Counter } from "../model/run.js";
 import type { Absence, Shortfall } from "../model/value.js";
 import {
@@ -36,8 +37,12 @@ function emptyTerm(verdict: Verdict | undefined): Term {
 
 export const absentTerm = (absence: Absence): Term => emptyTerm(because("missing", absence));
 
+/** The task that a series follows, whichever kind of core it counts on. */
+export const seriesKey = (counter: number, { host, thread, cgroup, cpu }: Place): string =>
+  `${counter} ${thread} ${cpu} ${host} ${cgroup}`;
+
 /** Each kind of core is read at its own moment, so pooled times never quite add up. */
-const partnerSkew = 0.005;
+export const partnerSkew = 0.005;
 /** Rotation always leaves a little uncounted at the end; more than this share is a frozen counter. */
 const tolerableTail = 0.01;
 /** A counter that is taking turns can wait this long for its next one without being frozen. */

@@ -1,18 +1,14 @@
 import { blockOffsets, blockState, type Frame } from "../model/frame.js";
 import { signedHalvesOf } from "../model/halves.js";
-import type { Level, Place } from "../model/place.js";
+import type { Level } from "../model/place.js";
 import type { Hole, Layout, RunHeader } from "../model/run.js";
 import type { Site } from "./buckets.js";
 import { Doubts } from "./doubts.js";
-import { absentTerm, type Term } from "./series.js";
+import { absentTerm, seriesKey, type Term } from "./series.js";
 import type { Sums } from "./sum.js";
 import { summarise } from "./summarise.js";
 import type { Summary } from "./summary.js";
 import { Track } from "./track.js";
-
-/** The task that a series follows, whichever kind of core it counts on. */
-const seriesKey = (counter: number, { host, thread, cgroup, cpu }: Place): string =>
-  `${counter} ${thread} ${cpu} ${host} ${cgroup}`;
 
 /** Adds up a run's frames. The first frame is the baseline. It keeps no frame's words. */
 export class Tally {

@@ -1,3 +1,4 @@
+import { partnerSkew, seriesKey } from "../analysis/series.js";
 import { blockOffsets, blockState, blockWord, type Frame } from "../model/frame.js";
 import type { Place } from "../model/place.js";
 import type { Block, Counter, Layout, RunHeader } from "../model/run.js";
@@ -19,17 +20,19 @@ const headAt = (words: BigUint64Array, start: number): Head => ({
 
 /**
  * One series, for formats that have nothing but a number for each reading: no times, no states.
- * What those would have told is worked into `total`, and said through `onCaveat`.
+ * What those would have told is worked into `total`, and named in `caveat`.
  */
 export class Reading {
   /** The word in the frame. Undefined: it was not read. */
   raw: bigint | undefined;
   /** A level, or a count that never wraps or falls and is scaled up for multiplexing. */
   total: bigint | undefined;
-  /** What was done to the last step to keep `total` sound. */
-  treatment: "scaled" | "dropped" | undefined;
-  /** Where its block starts in a frame, and its place among the block's values. */
+  /** What was done to the last step to keep `total` sound, or that the step is in doubt. */
+  caveat: "scaled" | "dropped" | "partial" | undefined;
+  /** Where its block starts in a frame. */
   start = 0;
+  /** The series that count the same event of the same task on the other kinds of core. */
+  partners: readonly Reading[] = [];
   /** The last reading that went into the total. */
   private lastHead: Head | undefined;
   private lastRaw = 0n;
@@ -47,8 +50,9 @@ export class Reading {
     return this.block.place;
   }
 
-  take(words: BigUint64Array, head: Head): void {
-    this.raw = this.total = this.treatment = undefined;
+  take(words: BigUint64Array, own: Head): void {
+    const head = this.counter.partners ? this.pooled(words, own) : own;
+    this.raw = this.total = this.caveat = undefined;
     if (head.state === blockState.offline) this.wasOffline = true;
     if (head.state >= blockState.skipped) return;
     const raw = words[this.start + blockWord.head + this.position] as bigint;
@@ -63,21 +67,34 @@ export class Reading {
     this.wasOffline = false;
   }
 
+  /** Time on another kind of core is not time without a counter. With none known, all counts as run. */
+  private pooled(words: BigUint64Array, own: Head): Head {
+    if (this.partners.length === 0) return { ...own, running: own.enabled };
+    const others = this.partners.map(({ start }) => headAt(words, start));
+    const unread = [own, ...others].find(({ state }) => state >= blockState.skipped);
+    const running = others.reduce((sum, other) => sum + other.running, own.running);
+    return unread ?? { ...own, running };
+  }
+
   /** Undefined if it did not run. The next step that it runs in will stand for this time too. */
   private totalAfter(raw: bigint, head: Head, last: Head): bigint | undefined {
     const { width = 64, maxRate = Infinity, partners, prescaled } = this.counter;
     const on = head.enabled - last.enabled;
     const counted = head.running - last.running;
-    if (on > 0n && counted === 0n && !partners) return undefined;
+    if (on > 0n && counted === 0n) return undefined;
     const step = BigInt.asIntN(64, BigInt.asUintN(width, raw - this.lastRaw));
     const possible =
       step >= 0n && Number(step) <= maxRate * ((head.timeNs - last.timeNs) / 1e9 + 0.001);
     if (!possible || head.state === blockState.disturbed || this.wasOffline) {
-      this.treatment = "dropped";
+      this.caveat = "dropped";
       return this.lastTotal;
     }
-    if (counted >= on || partners) return this.lastTotal + step;
-    this.treatment = "scaled";
+    if (head.state === blockState.overdue) this.caveat = "partial";
+    const ranThroughout = partners
+      ? Number(counted) >= Number(on) * (1 - partnerSkew)
+      : counted >= on;
+    if (ranThroughout) return this.lastTotal + step;
+    this.caveat ??= "scaled";
     return this.lastTotal + (prescaled ? step : (step * on) / counted);
   }
 }
@@ -106,7 +123,17 @@ export class Readings {
         return reading;
       }),
     );
+    if (this.header.counters.some(({ partners }) => partners?.length)) this.pairPartners();
     return true;
+  }
+
+  private pairPartners(): void {
+    const byKey = new Map(this.all.map((one) => [seriesKey(one.index, one.place), one]));
+    for (const one of this.all) {
+      const wanted = one.counter.partners ?? [];
+      const found = wanted.flatMap((other) => byKey.get(seriesKey(other, one.place)) ?? []);
+      one.partners = found.length === wanted.length ? found : [];
+    }
   }
 
   take({ words }: Frame): void {

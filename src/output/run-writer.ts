@@ -36,8 +36,8 @@ export class Caveats {
   }
 
   /** A series' running total, with whatever has to be said about it. */
-  totalOf({ total, treatment, counter }: Reading): bigint | undefined {
-    if (treatment) this.add(treatment, counter.name);
+  totalOf({ total, caveat, counter }: Reading): bigint | undefined {
+    if (caveat) this.add(caveat, counter.name);
     if (counter.partial || counter.takenOverNs !== undefined) this.add("partial", counter.name);
     return total;
   }

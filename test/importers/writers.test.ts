@@ -99,6 +99,15 @@ describe.each([
     });
   });
 
+  it("keeps in doubt a count that may have wrapped unseen", async () => {
+    const text = await write(runWith("x", [5, { values: [9], state: blockState.overdue }]));
+    expect((await report(runFrom(text))).get("x")).toMatchObject({
+      value: 4,
+      status: "partial",
+      detail: expect.stringContaining("in doubt"),
+    });
+  });
+
   it("leaves out a disturbed step, and says so", async () => {
     const text = await write(runWith("x", [50, 60, 3, 8]));
     expect((await report(runFrom(text))).get("x")).toMatchObject({
@@ -112,6 +121,25 @@ describe.each([
     const name = 'a "b"\n\\]=1, %é';
     expect((await report(runFrom(await write(runWith(name, [1, 4]))))).get(name).value).toBe(3);
   });
+});
+
+it.each([
+  { eachRan: 0.5, value: 400, status: "exact" },
+  { eachRan: 0.25, value: 800, status: "partial" },
+])("scales a task's counts by the time they ran on any kind of core: %o", async (expected) => {
+  const { eachRan, ...row } = expected;
+  const header = headerOf([
+    { name: "x", pmu: "cpu_core", partners: [1] },
+    { name: "x", pmu: "cpu_atom", partners: [0] },
+  ]);
+  const layout = layoutOf([0, 1].map((at) => ({ counters: [at], clock: "task" as const })));
+  const running = eachRan * second;
+  const samples: Sample[] = [
+    [0, 0, 0],
+    [second, { values: [300], running }, { values: [100], running }],
+  ];
+  const text = await written(runOf(header, framesOf(layout, samples)), new TaccWriter(header));
+  expect((await report(runFrom(text))).get("x")).toMatchObject(row);
 });
 
 it("refuses Lua for a run without CPUs, and leaves the old file alone", async () => {
