@@ -26,7 +26,7 @@ function watchesWholeCores({ machine, scope, cpus }: MetricContext): boolean {
 }
 
 /** Intel's model names end in the nominal frequency, at which the time stamp counter ticks. */
-export function nominalHz({ modelName }: Machine): number | undefined {
+export function nominalHz({ modelName }: Pick<Machine, "modelName">): number | undefined {
   const gigahertz = /@ *([\d.]+) *GHz/.exec(modelName ?? "")?.[1];
   return gigahertz === undefined ? undefined : Math.round(Number(gigahertz) * 1e9);
 }

@@ -3,15 +3,21 @@ import { namesOf } from "../importers/known-names.js";
 import { luaString, parseAssignment } from "../importers/lua/syntax.js";
 import { knownLabels, type Variable, variables } from "../importers/lua/variables.js";
 import { remarksOn } from "../importers/remarks.js";
+import { nominalHz } from "../metrics/constants.js";
 import type { Frame } from "../model/frame.js";
 import type { Place } from "../model/place.js";
 import type { Counter, RunHeader } from "../model/run.js";
 import type { Exporter } from "./exporter.js";
 import { type Reading, Readings, spareCopies } from "./readings.js";
-import { Caveats, comments, type RunWriter, wallClock, writeRun } from "./run-writer.js";
-
-/** The lines of the header, as names and values. */
-type Properties = readonly (readonly [name: string, value: string])[];
+import {
+  Caveats,
+  comments,
+  type Properties,
+  type RunWriter,
+  wallClock,
+  wallClockText,
+  writeRun,
+} from "./run-writer.js";
 
 /** One line of every sample. */
 interface Cell {
@@ -57,20 +63,40 @@ function indexesOf({ at }: Variable, { cpu, socket, unit }: Place): (number | un
   }[at];
 }
 
+/** The line that a series belongs in, still without readings. Undefined: the format has none. */
+function cellFor({ counter, place, index }: Reading, { imported }: RunHeader): Cell | undefined {
+  const { origin } = counter;
+  const table = named(origin?.table);
+  const { variable, label } = table
+    ? { variable: table, label: origin?.key }
+    : homeOf(counter, place);
+  if (!variable) return undefined;
+  const indexes = indexesOf(variable, place);
+  if (!indexes.every((one) => one !== undefined)) return undefined;
+  const keys = [...indexes, ...(label === undefined ? [] : [luaString(label)])];
+  const isFixed = variable.name === "core_fixed_counts";
+  const slot = origin?.slot ?? (isFixed ? knownLabels.findIndex((one) => one[1] === label) : index);
+  return {
+    variable,
+    prefix: variable.name + keys.map((key) => `[${key}]`).join(""),
+    order: [variable.group, ...indexes, variables.indexOf(variable), slot],
+    readings: [],
+    verbatim: table !== undefined && imported !== undefined,
+  };
+}
+
 function byOrder(a: Cell, b: Cell): number {
   const at = a.order.findIndex((rank, index) => rank !== b.order[index]);
   return at < 0 ? 0 : (a.order[at] as number) - (b.order[at] ?? 0);
 }
 
 function ownProperties(header: RunHeader, first: Frame, cells: readonly Cell[]): Properties {
-  const { modelName, cpus } = header.topology;
-  const gigahertz = Number(/@ *([\d.]+) *GHz/.exec(modelName ?? "")?.[1]);
-  const [seconds, micros] = wallClock(header, first);
+  const hertz = nominalHz(header.topology);
   const scales = new Map(cells.flatMap(({ variable: { scale } }) => (scale ? [scale] : [])));
   return [
-    ...(gigahertz ? [["TSC_ratio", String(Math.round(gigahertz * 10))] as const] : []),
-    ["nr_cpus", String(cpus.length)],
-    ["Reference_WallTime", `${seconds}.${String(micros).padStart(6, "0")}`],
+    ...(hertz ? [["TSC_ratio", String(Math.round(hertz / 1e8))] as const] : []),
+    ["nr_cpus", String(header.topology.cpus.length)],
+    ["Reference_WallTime", wallClockText(header, first)],
     ...[...scales].map(([name, scale]) => [name, scale.toFixed(9)] as const),
   ];
 }
@@ -157,32 +183,15 @@ export class LuaWriter implements RunWriter {
     const cells = new Map<string, Cell>();
     const isSpare = spareCopies(this.header);
     for (const reading of this.readings.all) {
-      const { counter, place, index } = reading;
-      const table = named(counter.origin?.table);
-      if (!table && isSpare(reading)) continue;
-      const { variable, label } = table
-        ? { variable: table, label: counter.origin?.key }
-        : homeOf(counter, place);
-      const indexes = variable ? indexesOf(variable, place) : [];
-      if (!variable || indexes.includes(undefined)) {
+      const { counter } = reading;
+      if (!named(counter.origin?.table) && isSpare(reading)) continue;
+      const fresh = cellFor(reading, this.header);
+      if (!fresh) {
         this.caveats.add("unplaced", counter.name);
         continue;
       }
-      const keys = [...indexes, ...(label === undefined ? [] : [luaString(label)])];
-      const prefix = variable.name + keys.map((key) => `[${key}]`).join("");
-      const fixed =
-        variable.name === "core_fixed_counts"
-          ? knownLabels.findIndex((known) => known[1] === label)
-          : index;
-      const order = [
-        variable.group,
-        ...(indexes as number[]),
-        variables.indexOf(variable),
-        counter.origin?.slot ?? fixed,
-      ];
-      const key = `${prefix} ${counter.origin?.slot}`;
-      const verbatim = table !== undefined && this.header.imported !== undefined;
-      const cell = cells.get(key) ?? { variable, prefix, order, readings: [], verbatim };
+      const key = `${fresh.prefix} ${counter.origin?.slot}`;
+      const cell = cells.get(key) ?? fresh;
       cells.set(key, cell);
       cell.readings.push(reading);
     }

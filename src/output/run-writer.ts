@@ -2,7 +2,7 @@ import { listInWords } from "../errors/list-in-words.js";
 import { caveatWording } from "../importers/remarks.js";
 import type { Frame } from "../model/frame.js";
 import { append } from "../model/multimap.js";
-import type { Run, RunHeader } from "../model/run.js";
+import type { Imported, Run, RunHeader } from "../model/run.js";
 import type { Reading } from "./readings.js";
 
 /** Writes a run in another tool's format, one frame at a time. */
@@ -12,6 +12,9 @@ export interface RunWriter {
   frame(frame: Frame): string;
   readonly caveats: Caveats;
 }
+
+/** The lines of a file's header, as names and values. */
+export type Properties = NonNullable<Imported["properties"]>;
 
 type Caveat = keyof typeof caveatWording;
 
@@ -56,14 +59,22 @@ export class Caveats {
   }
 }
 
+export const oneLine = (text: string): string => text.replace(/\p{Cc}/gu, " ");
+
 /** Lines of comment. No text can break out of one. */
 export const comments = (mark: string, texts: readonly string[]): string =>
-  texts.map((text) => `${mark} ${text.replace(/\p{Cc}/gu, " ")}\n`).join("");
+  texts.map((text) => `${mark} ${oneLine(text)}\n`).join("");
 
 /** A frame's wall clock, as whole seconds and microseconds since 1970. */
 export function wallClock({ startedAtMs }: RunHeader, { timeNs }: Frame): [number, number] {
   const micros = Math.round(startedAtMs * 1000) + Math.round(timeNs / 1000);
   return [Math.floor(micros / 1e6), micros % 1e6];
+}
+
+/** The same as one number with six decimals. */
+export function wallClockText(header: RunHeader, frame: Frame): string {
+  const [seconds, micros] = wallClock(header, frame);
+  return `${seconds}.${String(micros).padStart(6, "0")}`;
 }
 
 /** The whole text of a run, piece by piece. At the end, `warn` is told the caveats. */

@@ -5,11 +5,17 @@ import { append } from "../model/multimap.js";
 import type { Counter, RunHeader } from "../model/run.js";
 import type { Exporter } from "./exporter.js";
 import { type Reading, Readings, spareCopies } from "./readings.js";
-import { Caveats, comments, type RunWriter, wallClock, writeRun } from "./run-writer.js";
+import {
+  Caveats,
+  comments,
+  oneLine,
+  type Properties,
+  type RunWriter,
+  wallClock,
+  wallClockText,
+  writeRun,
+} from "./run-writer.js";
 import { deviceOf, ownSchemas, type TaccHome } from "./tacc-schemas.js";
-
-/** The lines of the header: `$` properties and `!` schemas, as their first word and the rest. */
-type Properties = readonly (readonly [name: string, value: string])[];
 
 /** The job id of a record, and its marks without their `%`. */
 export interface RecordLabel {
@@ -23,8 +29,6 @@ interface DeviceLine {
   readonly keys: readonly string[];
   readonly readings: Map<string, Reading[]>;
 }
-
-const oneLine = (text: string): string => text.replace(/\p{Cc}/gu, " ");
 
 function ownProperties({ hostname, kernel, topology }: RunHeader): Properties {
   return [
@@ -96,19 +100,19 @@ export class TaccWriter implements RunWriter {
   }
 
   private recordStart(frame: Frame, job: string): string {
-    const [seconds, micros] = wallClock(this.header, frame);
+    const { header, properties } = this;
     const id = job.split(",").map(toWord).join();
-    if (this.properties[0]?.[1].startsWith("1.")) return `${seconds} ${id}`;
-    return `${seconds}.${String(micros).padStart(6, "0")} ${id} ${toWord(this.header.hostname ?? "unknown")}`;
+    const isVersionOne = properties[0]?.[1].startsWith("1.");
+    if (isVersionOne) return `${wallClock(header, frame)[0]} ${id}`;
+    return `${wallClockText(header, frame)} ${id} ${toWord(header.hostname ?? "unknown")}`;
   }
 
   private labelAt(timeNs: number): RecordLabel {
     const { marks = [] } = this.header.imported ?? {};
-    const before = this.nextMark;
     while ((marks[this.nextMark]?.timeNs ?? Infinity) < timeNs) this.nextMark++;
     // Two records can share a second, so each takes at most one mark of its time.
     if (marks[this.nextMark]?.timeNs === timeNs) return marks[this.nextMark++] as RecordLabel;
-    return { job: marks[Math.max(before, this.nextMark) - 1]?.job ?? "0", texts: [] };
+    return { job: marks[this.nextMark - 1]?.job ?? "0", texts: [] };
   }
 
   private valueOf({ readings }: DeviceLine, key: string): bigint | undefined {
