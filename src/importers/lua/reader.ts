@@ -2,9 +2,10 @@ import type { PmuError } from "../../errors/pmu-error.js";
 import type { Cpu } from "../../model/machine.js";
 import type { Description, Importer, ImportRequest, Reader } from "../importer.js";
 import { Remarks } from "../remarks.js";
-import type { DraftCounter, Series, Sheet } from "../sheet.js";
+import { idsAt, type Series, type Sheet } from "../sheet.js";
 import { type Line, quoted, type TextFile } from "../text-file.js";
 import { cpuAt, cpusOfShape, settleMachine } from "../topology.js";
+import { CacheBoxes } from "./boxes.js";
 import { LuaSeries } from "./series.js";
 import { type Assignment, isFiller, parseAssignment, parseInteger } from "./syntax.js";
 import { Takeovers } from "./takeover.js";
@@ -31,7 +32,7 @@ class LuaReader implements Reader {
   private readonly columns = new Map<string, Column[]>();
   private readonly unknown = new Set<string>();
   private readonly takeovers = new Takeovers();
-  private readonly nonZero = new Set<Series>();
+  private readonly boxes = new CacheBoxes();
   private maker: LuaSeries | undefined;
   private previous: Column | undefined;
   /** The index of the sample that is being read, and how its lines go on after their prefix. */
@@ -165,8 +166,7 @@ class LuaReader implements Reader {
     this.last = { wallUs, tsc: clock?.value, timeNs, series };
     this.wall = [];
     this.takeovers.check(filled, timeNs);
-    for (const one of filled)
-      if (one.counter.pmu === "uncore_cha" && one.value) this.nonZero.add(one);
+    this.boxes.note(filled);
     if (clock) this.spread(clock);
     return timeNs;
   }
@@ -188,7 +188,7 @@ class LuaReader implements Reader {
 
   /** One time stamp counter serves all CPUs. Each gets a copy, so that it can be split like them. */
   private spread(clock: Series): void {
-    const cpus = this.cpuNumbers();
+    const cpus = idsAt(this.sheet.all, "cpu");
     if (cpus.length > 0) clock.place = { cpu: cpus[0] as number };
     for (const cpu of cpus.slice(1)) {
       const copy = this.sheet.series(`tsc of ${cpu}`, () => ({
@@ -197,12 +197,6 @@ class LuaReader implements Reader {
       }));
       this.sheet.put(copy, clock.value);
     }
-  }
-
-  private cpuNumbers(): number[] {
-    const cpus = new Set<number>();
-    for (const { place } of this.sheet.all) if (place.cpu !== undefined) cpus.add(place.cpu);
-    return [...cpus].sort((a, b) => a - b);
   }
 
   private cpuKey(): string {
@@ -216,34 +210,16 @@ class LuaReader implements Reader {
 
   /** The tool's own table: cores socket by socket, then their second threads in the same order. */
   private likelyCpus(): Cpu[] {
-    const numbers = this.cpuNumbers();
+    const numbers = idsAt(this.sheet.all, "cpu");
     const count = Math.max((numbers.at(-1) ?? -1) + 1, Number(this.properties.get("nr_cpus")) || 0);
-    const seen = new Set(this.sheet.all.flatMap(({ place }) => place.socket ?? [])).size;
-    const sockets = Math.max(seen, 2);
+    const sockets = Math.max(idsAt(this.sheet.all, "socket").length, 2);
     const threads = count % (2 * sockets) === 0 ? 2 : 1;
     if (count % sockets !== 0 || count > highestIndex + 1) return numbers.map((cpu) => cpuAt(cpu));
     return cpusOfShape({ sockets, cores: count / sockets / threads, threads });
   }
 
-  /** The tool reads 28 cache slices whether they exist or not. Those that do not read 0. */
-  private hideAbsentBoxes(): void {
-    const box = ({ place }: Series): number => Number(place.unit?.split("_").at(-1));
-    const lastLive = [...this.nonZero].reduce((most, series) => Math.max(most, box(series)), -1);
-    for (const series of this.sheet.all) {
-      const { name, pmu, origin } = series.counter;
-      if (pmu !== "uncore_cha" || lastLive < 0 || box(series) <= lastLive) continue;
-      const absent = (): DraftCounter => ({
-        name: `${name} (no such box)`,
-        pmu,
-        origin,
-        hidden: true,
-      });
-      series.counter = this.sheet.counter(`absent ${origin?.slot} ${name}`, absent);
-    }
-  }
-
   describe(): Description {
-    this.hideAbsentBoxes();
+    this.boxes.hideAbsent(this.sheet);
     this.remarks.qualify(this.sheet.allCounters());
     const { remarks, unknown, startedAtMs } = this;
     const machine = settleMachine(this.request, {
