@@ -5,7 +5,7 @@ import type { EventResolver } from "./resolver.js";
 import { parseTerms, termValue } from "./terms.js";
 
 /** Terms whose value is text. */
-const textTerms = /^(?:name|metric-id|i?lookupf?|call-graph)$|:/;
+const textTerms = /^(?:name|metric-id|i?lookupf?|call-graph|bits)$|:/;
 
 /** A `#` starts a comment at the start of a line, or after a blank or a separator. */
 const withoutComment = (line: string): string => line.replace(/(?:^|(?<=[\s,;]))#.*/, "");

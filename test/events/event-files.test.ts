@@ -19,6 +19,11 @@ it("reads pcm's groups", () => {
   ]);
 });
 
+it("takes a register's range of bits, as -e does", () => {
+  const event = "package_msr/config=0x1b1,bits=16-22/";
+  expect(readEventFile(file(event))).toEqual([{ events: [event], together: false }]);
+});
+
 it("leaves events on their own in a file without semicolons", () => {
   expect(readEventFile(file("cs\n{cycles,instructions}"))).toEqual([
     { events: ["cs"], together: false },
