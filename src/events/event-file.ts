@@ -1,3 +1,4 @@
+import { atPlace } from "../errors/at-place.js";
 import { PmuError } from "../errors/pmu-error.js";
 import { parseEventList, type SpelledGroup } from "./event-list.js";
 import { limitCount, readLines } from "./list-file.js";
@@ -24,15 +25,12 @@ function checkNumbers(event: string): void {
   for (const term of terms) if (!textTerms.test(term.key)) termValue(term);
 }
 
-function parseLine(text: string): SpelledGroup[] {
-  const list = text.replace(/,$/, "");
-  return list === "" ? [] : parseEventList(list);
-}
-
-function located(error: unknown, place: string): unknown {
-  if (!(error instanceof PmuError)) return error;
-  const { code, message, remedy } = error;
-  return new PmuError(code, { message: `${place}: ${message}`, remedy, cause: error });
+/** The events before, between and after the semicolons of a line. */
+function parseLine(line: string): SpelledGroup[][] {
+  return withoutBlanks(withoutComment(line))
+    .split(";")
+    .map((part) => part.replace(/,$/, ""))
+    .map((list) => (list === "" ? [] : parseEventList(list)));
 }
 
 /** A `;` makes one group of all events since the last. It may be split if it does not fit. */
@@ -57,22 +55,19 @@ export function readEventFile(
     throw new PmuError("bad-file", { message: `${path} is not a text file.`, remedy });
   }
   let count = 0;
+  const check = (event: string): void => {
+    limitCount("The file", ++count, "events");
+    checkNumbers(event);
+    resolver?.resolve(event);
+  };
   for (const [index, line] of lines.entries()) {
-    try {
-      const parts = withoutBlanks(withoutComment(line)).split(";");
-      for (const [position, part] of parts.entries()) {
+    atPlace(`${path}, line ${index + 1}`, () => {
+      for (const [position, groups] of parseLine(line).entries()) {
+        for (const { events } of groups) events.forEach(check);
         if (position > 0) sections.push([]);
-        const groups = parseLine(part);
-        for (const event of groups.flatMap(({ events }) => events)) {
-          limitCount("The file", ++count, "events");
-          checkNumbers(event);
-          resolver?.resolve(event);
-        }
         sections.at(-1)?.push(...groups);
       }
-    } catch (error) {
-      throw located(error, `${path}, line ${index + 1}`);
-    }
+    });
   }
   const groups = sections.length > 1 ? sections.flatMap(closeGroup) : sections.flat();
   if (groups.length > 0) return groups;

@@ -50,7 +50,7 @@ export function defaultEventPath(): string {
 export const mapfileIn = (folder: string): string => join(folder, "mapfile.csv");
 
 /** Takes a copy of perfmon, of `pmu-events` or of Linux itself, or a folder that holds such. */
-export function findListRoots(eventPath: string): ListRoots {
+function findListRoots(eventPath: string): ListRoots {
   if (!existsSync(eventPath)) return { linux: [] };
   const linuxBases = ["", "pmu-events", "arch", "pmu-events/arch", "tools/perf/pmu-events/arch"];
   const candidates = ["", "perfmon"]

@@ -8,7 +8,7 @@ export const formatVersion = 1;
 export const preambleBytes = 12;
 export const headBytes = 36;
 export const marker = 0x6b6d70f0;
-export const maxPayloadBytes = 64 * 2 ** 20;
+const maxPayloadBytes = 64 * 2 ** 20;
 
 const flag = { deflated: 1, key: 2 } as const;
 const at = { type: 4, flags: 5, layout: 6, length: 8, crc: 12, sample: 16, time: 24, headCrc: 32 };
