@@ -3,6 +3,7 @@ import { Condition } from "../analysis/read-run.js";
 import { isFolder, openRun } from "../api/open-run.js";
 import { checkWindow, parseWindow, selectFromRun } from "../api/recording-part.js";
 import { badInput } from "../errors/pmu-error.js";
+import { rememberLines } from "../events/list-file.js";
 import type { Run, Window } from "../model/run.js";
 import { formatCount, formatInteger } from "../output/numbers.js";
 import type { Invocation } from "./command.js";
@@ -61,6 +62,8 @@ export async function openInput(name: string, { flags, operands }: Invocation): 
   const streams = name === "export" && !outputPath(flags) && !fstatSync(1).isFile();
   const watched =
     stderr.terminal && !streams ? (await import("./progress.js")).withProgress(whole, path) : whole;
+  // A command may open several inputs with the same flags.
+  rememberLines();
   const run = await selectFromRun(watched, { events: flags.event, metrics: flags.metric });
   return { path, run, whole, window, condition: new Condition() };
 }

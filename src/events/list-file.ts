@@ -60,8 +60,22 @@ export function readText(path: string, mostMb = largestFileMb): string {
   return bytes.toString(utf16 ? "utf16le" : "utf8").replace(/^\uFEFF/, "");
 }
 
+let linesRead: Map<string, readonly string[]> | undefined;
+
+/**
+ * For a command that looks at its request more than once, since a pipe gives its lines only once.
+ * The library never calls this: there, a file may change between two measurements.
+ */
+export function rememberLines(): void {
+  linesRead ??= new Map();
+}
+
 /** The lines of a file of events or metrics that a person wrote. */
-export const readLines = (path: string): string[] => readText(path, 1).split(/\r\n?|\n/);
+export function readLines(path: string): readonly string[] {
+  const lines = linesRead?.get(path) ?? readText(path, 1).split(/\r\n?|\n/);
+  linesRead?.set(path, lines);
+  return lines;
+}
 
 /** Refuses a file that a person wrote, once it has named more than any machine could count. */
 export function limitCount(path: string, count: number, things: "events" | "metrics"): void {

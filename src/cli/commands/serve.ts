@@ -1,5 +1,6 @@
 import { openSystem } from "../../api/system.js";
 import { badInput } from "../../errors/pmu-error.js";
+import { rememberLines } from "../../events/list-file.js";
 import { readSelectors } from "../../metrics/bind.js";
 import { parseDuration } from "../../model/duration.js";
 import type { Level } from "../../model/place.js";
@@ -92,6 +93,7 @@ export const command: Command = {
   ],
 
   async run({ flags }) {
+    rememberLines();
     const settings = settingsOf(flags);
     const address = flags.listen === undefined ? defaultAddress : parseAddress(flags.listen);
     const wishes = {

@@ -4,6 +4,7 @@ import { wantsDirect } from "../../api/access.js";
 import { type Prepared, prepare } from "../../api/prepare.js";
 import { createRecordingFile } from "../../api/recording-file.js";
 import { failedAfterwards } from "../../errors/exit-status.js";
+import { rememberLines } from "../../events/list-file.js";
 import { interruption } from "../../host/child.js";
 import type { RunHeader } from "../../model/run.js";
 import { recordSession } from "../../sampling/record-session.js";
@@ -97,6 +98,7 @@ async function prepareRank(
   let node: Prepared | undefined;
   const planner: typeof prepare = async (options, target) => {
     if (!divides) return prepare(options, target);
+    rememberLines();
     const division = await divide(options);
     node = division.node;
     return division.rank;

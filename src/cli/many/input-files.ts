@@ -2,6 +2,7 @@ import type { Cluster, Problem } from "../../analysis/cluster/cluster.js";
 import { openCluster } from "../../api/open-cluster.js";
 import { parseWindow } from "../../api/recording-part.js";
 import { badInput, PmuError } from "../../errors/pmu-error.js";
+import { rememberLines } from "../../events/list-file.js";
 import type { Invocation } from "../command.js";
 import { refuseSelfOverwrite } from "../input-file.js";
 import { warn } from "../sink.js";
@@ -18,6 +19,8 @@ export async function openInputs({ flags, operands }: Invocation): Promise<Clust
   }
   const { event: events, metric: metrics, cpu, topology, job } = flags;
   const window = parseWindow(flags, "--");
+  // Each file is narrowed by the same flags.
+  rememberLines();
   const cluster = await openCluster(operands, { events, metrics, cpu, topology, job, window });
   // A file that cannot be read is an input too, and may yet be rescued.
   for (const { path } of [...cluster.members, ...cluster.problems]) {
