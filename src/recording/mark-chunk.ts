@@ -1,5 +1,8 @@
 import type { RunEntry } from "../model/run.js";
-import { type ChunkLabel, decodeHead, encodeChunk, headBytes } from "./chunk.js";
+import { type ChunkLabel, decodeHead, encodeChunk, frameChunk, headBytes } from "./chunk.js";
+
+/** The one that marks belong to. */
+type Sample = Pick<ChunkLabel, "firstSample" | "baseTimeNs">;
 
 /** The marks in the payload of an `M` chunk. Blank lines say nothing. */
 export function* decodeMarks(payload: Buffer): Iterable<RunEntry> {
@@ -14,9 +17,12 @@ export function marksInChunk(chunk: Uint8Array): Iterable<RunEntry> | undefined 
   return decodeHead(bytes).type === "M" ? decodeMarks(bytes.subarray(headBytes)) : undefined;
 }
 
-export function encodeMarks(
-  lines: readonly string[],
-  sample: Pick<ChunkLabel, "firstSample" | "baseTimeNs">,
-): Uint8Array {
+export function encodeMarks(lines: readonly string[], sample: Sample): Uint8Array {
   return encodeChunk({ type: "M", ...sample }, Buffer.from(`${lines.join("\n")}\n`));
+}
+
+/** An `M` chunk that fails its checksum, which is how every reader learns that marks may be lost. */
+export function encodeLostMarks(sample: Sample): Uint8Array {
+  const chunk = frameChunk({ type: "M", ...sample }, Buffer.from("\n"));
+  return chunk.fill(0, headBytes);
 }
