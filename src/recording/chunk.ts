@@ -1,3 +1,4 @@
+import type { ZlibOptions } from "node:zlib";
 import { mostExpansion } from "./expansion.js";
 import { zlib } from "./zlib.js";
 
@@ -66,17 +67,23 @@ export function unpack(head: ChunkHead, stored: Buffer): Buffer | undefined {
   }
 }
 
+/** These two are written twice. A layout's parts differ, so it packs best in short blocks. */
+const efforts: Readonly<Record<string, ZlibOptions>> = {
+  H: { level: 9 },
+  L: { level: 9, memLevel: 3 },
+};
+
 /** Counters that stand still can shrink as far as a bomb does, which readers would refuse. */
-function deflate(payload: Uint8Array): Buffer {
+function deflate(payload: Uint8Array, effort: ZlibOptions): Buffer {
   const { deflateRawSync, constants } = zlib();
-  const packed = deflateRawSync(payload);
+  const packed = deflateRawSync(payload, effort);
   if (packed.length * mostExpansion >= payload.length) return packed;
   return deflateRawSync(payload, { strategy: constants.Z_HUFFMAN_ONLY });
 }
 
 /** A whole chunk. Its payload is deflated if that makes it smaller. */
 export function encodeChunk(label: ChunkLabel, payload: Uint8Array): Buffer {
-  const packed = deflate(payload);
+  const packed = deflate(payload, efforts[label.type] ?? { level: 8 });
   const deflated = packed.length < payload.length;
   return frameChunk(label, deflated ? packed : payload, deflated);
 }

@@ -27,7 +27,9 @@ export function headerWithSpare(header: RunHeader): Spared {
 }
 
 export function layoutWithSpare(layout: Layout, layoutNumber: number, firstSample: number): Spared {
-  const original = jsonChunk({ type: "L", layoutNumber }, layout);
+  // With the place last, neighbours share longer stretches of text.
+  const blocks = layout.blocks.map(({ place, ...rest }) => ({ ...rest, place }));
+  const original = jsonChunk({ type: "L", layoutNumber }, { ...layout, blocks });
   return { original, spare: copyChunk({ type: "l", layoutNumber, firstSample }, original) };
 }
 
