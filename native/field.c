@@ -3,16 +3,24 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static size_t page_offset(const struct field *field) {
   return (size_t)(field->offset % getpagesize());
 }
 
+/* A file can be mapped past its end, but a load from there raises SIGBUS. */
+static bool lies_past_end(const struct field *field) {
+  struct stat file;
+  return fstat(field->fd, &file) == 0 && S_ISREG(file.st_mode) && field->offset >= file.st_size;
+}
+
 void fields_map(struct fields *fields) {
   for (struct field *field = fields->items; field < fields->items + fields->count; field++) {
     if (field->access < ACCESS_MAPPED_HALF) continue;
     if (field->offset % (field->access == ACCESS_MAPPED_WORD ? 8 : 4)) continue;
+    if (lies_past_end(field)) continue;
     char *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, field->fd,
                       field->offset - (off_t)page_offset(field));
     if (page != MAP_FAILED) field->mapped = page + page_offset(field);

@@ -1,5 +1,7 @@
 /* Reads on the calling thread. Blocks and buffer are bound once, so that a read has no arguments. */
+#include <linux/perf_event.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 #include "../user_read.h"
 #include "blocks.h"
@@ -87,6 +89,10 @@ napi_value bind_reader_map(napi_env env, napi_callback_info info) {
   if (call.failed) return NULL;
   struct block *block = &reader->blocks.items[index];
   if (count != block->values || block->pages) return call_refuse(&call, "not this block's members");
+  for (size_t i = 0; i < count; i++) {
+    /* Any other file's bytes would be taken for the kernel's page. */
+    if (ioctl(fds[i], PERF_EVENT_IOC_ID, &(uint64_t){0})) return NULL;
+  }
   block->pages = user_pages_map(fds, count);
   return NULL;
 }

@@ -47,8 +47,7 @@ const descriptor = () => oneOf(words, words, words, text, empty, closed, lasting
 const offset = () => oneOf(0, 0, 8, 4, 3, 4088, 4092, 4095, 8192, 2 ** 40, 2 ** 53 - 1);
 
 const field = () => [
-  // Mapping a file past its end is the caller's fault, and raises SIGBUS.
-  ...oneOf([below(5), descriptor(), offset()], [below(7), words, oneOf(0, 3, 4, 4088, 4092)]),
+  ...[below(7), descriptor(), offset()],
   ...[oneOf(0, 0, 32, 63), oneOf(64, 48, 1)],
   ...[oneOf(0, 1, 2 ** 48, -1), oneOf(0, 0, 1, -1)],
 ];
@@ -126,7 +125,9 @@ const soundArguments = {
   readerMap: () => [
     reader(),
     oneOf(0, 0, 1, 9),
-    Int32Array.from({ length: oneOf(1, 1, 2) }, () => oneOf(lasting, closed)),
+    Int32Array.from({ length: oneOf(1, 1, 2) }, () =>
+      oneOf(lasting, lasting, closed, words, empty),
+    ),
   ],
   readerPass: () => [reader(), time(), turn(), below(2)],
   readerClose: () => [reader()],
