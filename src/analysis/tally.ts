@@ -105,15 +105,18 @@ export class Tally {
     if (this.current.some(({ state }) => state === blockState.skipped)) this.missedSamples++;
   }
 
-  private countTicks({ tick, sample, timeNs }: Frame): void {
-    if (tick === 0) {
-      // An excerpt can start with a sample taken on demand, long after the first deadline.
-      const opensRun = sample === 0 && timeNs < (this.header.intervalNs ?? Infinity);
-      if (opensRun) this.lastTick = 0;
-      return;
-    }
-    this.missedSamples += Math.max(0, tick - (this.lastTick ?? tick) - 1);
+  private countTicks({ tick, timeNs }: Frame): void {
+    if (tick === 0) return;
+    const since =
+      this.lastTick === undefined ? this.ticksSinceBaseline(timeNs) : tick - this.lastTick;
+    this.missedSamples += Math.max(0, Math.min(since, tick) - 1);
     this.lastTick = tick;
+  }
+
+  /** A baseline that was taken on demand has no tick, so its time tells what lies between. */
+  private ticksSinceBaseline(timeNs: number): number {
+    const { intervalNs = Infinity } = this.header;
+    return Math.ceil((timeNs - (this.startNs ?? timeNs)) / intervalNs);
   }
 
   private adopt(layout: Layout): void {

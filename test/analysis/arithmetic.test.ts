@@ -27,6 +27,16 @@ async function count(samples: Sample[], blocks: any[] = [{}], counter = {}, hole
   return { all, steps, total: total!, totalRate: totalRate!, rows: rows!, rates: rates! };
 }
 
+/** The missed samples of a run with an interval of 10 ns. */
+function missedOf(...moments: [timeNs: number, tick: number][]) {
+  const tally = new Tally(headerOf(["e"], { intervalNs: 10 }));
+  const samples = moments.map(([timeNs]): Sample => [timeNs, 0]);
+  for (const [at, frame] of framesOf(layoutOf([{}]), samples).entries()) {
+    tally.add({ ...frame, tick: moments[at]![1] });
+  }
+  return tally.summary().missedSamples;
+}
+
 const task = [{ clock: "task" }];
 const wall = [{ clock: "wall" }];
 const ran = (value: number, running: number) => ({ values: [value], running });
@@ -272,7 +282,8 @@ describe("disturbances", () => {
   it("a narrow counter is suspect across lost samples", async () => {
     const layout = layoutOf([{}]);
     const frames = [...framesOf(layout, [[0, 0]]), ...framesOf(layout, [[60e9, 9]], 60)];
-    const { values, missedSamples } = await totals(runOf(headerOf([{ width: 32 }]), frames));
+    const header = headerOf([{ width: 32 }], { intervalNs: second });
+    const { values, missedSamples } = await totals(runOf(header, frames));
     expect([values[0]!.status, missedSamples]).toEqual(["suspect", 59]);
   });
 });
@@ -370,13 +381,13 @@ describe("time", () => {
   });
 
   it("counts deadlines without a sample", () => {
-    const tally = new Tally(headerOf(["e"]));
-    const frames = framesOf(
-      layoutOf([{}]),
-      [0, 1, 2, 3, 4].map((n): Sample => [n, 0]),
-    );
-    for (const [at, tick] of [0, 2, 0, 3, 7].entries()) tally.add({ ...frames[at]!, tick });
-    expect(tally.summary()).toMatchObject({ samples: 5, missedSamples: 4 });
+    expect(missedOf([0, 0], [20, 2], [25, 0], [30, 3], [70, 7])).toBe(4);
+  });
+
+  it("counts those after a first sample that was late, or cut from a longer run", () => {
+    expect(missedOf([45, 0], [85, 4], [95, 5])).toBe(3);
+    expect(missedOf([505, 0], [510, 51])).toBe(0);
+    expect(missedOf([505, 0], [530, 53])).toBe(2);
   });
 });
 

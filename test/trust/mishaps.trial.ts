@@ -116,9 +116,7 @@ describeWith([ownCounting, program("prlimit"), program("mkfifo")], "a recorder",
       saved(Buffer.concat(parts)),
     );
     expect([complete, damage]).toEqual([true, []]);
-    // After a late first sample, deadlines are counted only from the first that was answered.
-    expect(samples + missedSamples).toBeGreaterThan(119_000);
-    expect(samples + missedSamples).toBeLessThanOrEqual(120_001);
+    expect(samples + missedSamples).toBe(120_001);
     expect(missedSamples).toBeGreaterThan(samples);
     expect(grownKb).toBeLessThan(1024);
     tell("a stall of 27 s", { samples, missed: missedSamples, "kB more memory": grownKb });
