@@ -3,17 +3,16 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static size_t page_offset(const struct field *field) {
   return (size_t)(field->offset % getpagesize());
 }
 
-/* A file can be mapped past its end, but a load from there raises SIGBUS. */
+/* A file can be mapped past its end, but a load from there raises SIGBUS. /dev/mem has no end. */
 static bool lies_past_end(const struct field *field) {
-  struct stat file;
-  return fstat(field->fd, &file) == 0 && S_ISREG(file.st_mode) && field->offset >= file.st_size;
+  const off_t end = lseek(field->fd, 0, SEEK_END);
+  return end >= 0 && field->offset >= end;
 }
 
 void fields_map(struct fields *fields) {
