@@ -63,7 +63,8 @@ function fourRanks(launch: string, stop: string, within: () => string[]) {
         status: "exact",
       });
     }
-    expect(node.seconds).toBeGreaterThan(2);
+    // One rank sleeps for 2 s and the others for 1 s, but it may start before the node's sampling.
+    expect(node.seconds).toBeGreaterThan(1.5);
     expect(all.cluster).toMatchObject({ files: 5, ranks: 4, problems: [] });
   });
 

@@ -72,7 +72,7 @@ describeWith([ownCounting], "a command that marks", () => {
         encoding: "utf8",
       });
     // All smaller than a huge page, which would take one fault for many.
-    expect(gate("0.5").status).toBe(0);
+    expect(gate("0.5")).toMatchObject({ status: 0, stderr: "" });
     expect(gate("0.1")).toMatchObject({
       status: 0,
       stdout: expect.stringMatching(/fill a buffer/),
