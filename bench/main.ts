@@ -48,7 +48,7 @@ const sections = new Map<string, (workshop: Workshop) => Promise<Row[]>>([
 
 const usage = `Usage: npm run bench -- [--quick] [SECTION...]
 
-Sections: ${[...sections.keys()].join(", ")}. Default: all, in about ten minutes.
+Sections: ${[...sections.keys()].join(", ")}. Default: all, in about 25 minutes.
 --quick runs one round of each, to see that it works.
 Needs perf, a C compiler, leave to count on every CPU, and an otherwise idle machine.
 Exits with 1 if a target is missed.`;

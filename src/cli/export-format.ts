@@ -6,6 +6,7 @@ import type { Exporter, Pieces } from "../output/exporter.js";
 import type { Invocation } from "./command.js";
 import type { FlagValues } from "./flags.js";
 import { openOutput } from "./input-file.js";
+import { inLeanHeap } from "./lean-heap.js";
 import { type Sink, stdout } from "./sink.js";
 
 /** Text is gathered up to this length, to spare system calls. */
@@ -57,10 +58,12 @@ export async function writeExport(pieces: Pieces, invocation: Invocation): Promi
     text = "";
     return sink;
   };
-  for await (const piece of pieces) {
-    if (typeof piece !== "string") flush().write(piece);
-    else text += piece;
-    if (text.length >= batchLength) flush();
-  }
+  await inLeanHeap(async () => {
+    for await (const piece of pieces) {
+      if (typeof piece !== "string") flush().write(piece);
+      else text += piece;
+      if (text.length >= batchLength) flush();
+    }
+  });
   flush().close();
 }

@@ -38,6 +38,18 @@ describe("the code cache", () => {
     expect(statSync(file()).ino).not.toBe(ino);
   });
 
+  it("stays valid through an export, which changes a flag of V8's for a while", () => {
+    const home = scratch();
+    const folder = join(home, "pmukit/code");
+    const filesAfterExport = () => {
+      const golden = join(import.meta.dirname, "../recording/golden-v1.pmk");
+      const run = pmukit(["export", golden, "--csv"], { env: { XDG_CACHE_HOME: home } });
+      expect(run).toMatchObject({ status: 0, stderr: "" });
+      return readdirSync(folder).map((name) => statSync(join(folder, name)).ino);
+    };
+    expect(filesAfterExport()).toEqual(filesAfterExport());
+  });
+
   it("can be switched off, and is not needed", () => {
     expect(readdirSync(primed({ PMUKIT_NO_CODE_CACHE: "1" }).home)).toEqual([]);
     primed({ XDG_CACHE_HOME: "/dev/null/nowhere" });
