@@ -37,13 +37,20 @@ export async function isRecording(file: ChunkFile): Promise<boolean> {
 /** The spare of the file's own header: one in an archive, or in an appended file, will not do. */
 async function spareHeader(file: ChunkFile): Promise<Chunk | undefined> {
   let mayBeShifted = await hasMagic(file);
+  let ownCrc: number | undefined;
   for await (const chunk of soundChunks(file, preambleBytes)) {
-    if (chunk.type === "H" && chunk.offset > preambleBytes && !mayBeShifted) break;
+    if (chunk.type === "H") {
+      if (chunk.offset === preambleBytes || mayBeShifted) ownCrc = chunk.crc;
+      if (chunk.crc !== ownCrc) break;
+    }
     mayBeShifted = false;
     if (chunk.type === "h") return chunk.layoutNumber === formatVersion ? chunk : undefined;
   }
   return undefined;
 }
+
+const damagedHeader = (file: ChunkFile): PmuError =>
+  refusal(file, "its header is damaged", "Use another copy: the samples need the header.");
 
 async function preambleFault(file: ChunkFile): Promise<PmuError | undefined> {
   const remedy = "Name a file made by `pmukit record`.";
@@ -53,6 +60,8 @@ async function preambleFault(file: ChunkFile): Promise<PmuError | undefined> {
   if (bytes.length < preambleBytes) return cutShort(file);
   const version = bytes.readUInt32LE(magic.length);
   if (version === formatVersion) return undefined;
+  // A spare holds the version in 16 bits, so there will be none beyond.
+  if (version > 0xffff) return damagedHeader(file);
   const problem = `it has format version ${version}, and this pmukit reads version ${formatVersion}`;
   return refusal(file, problem, "Read it with a newer pmukit.");
 }
@@ -70,5 +79,5 @@ export async function readOpening(file: ChunkFile, json: JsonChunks): Promise<Op
   if (opening) return opening;
   if (fault) throw fault;
   if (first === "torn") throw cutShort(file);
-  throw refusal(file, "its header is damaged", "Use another copy: the samples need the header.");
+  throw damagedHeader(file);
 }

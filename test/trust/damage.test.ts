@@ -190,7 +190,7 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
   });
 
   it("loses only the damaged stretch when one is written twice, or left out", async () => {
-    const all = stretches(effort(15, 500));
+    const all: Stretch[] = [[6, 100], ...stretches(effort(15, 500))];
     for (const [start, end] of all) {
       const [before, after] = [bytes.subarray(0, end), bytes.subarray(start)];
       const shortened = Buffer.concat([bytes.subarray(0, start), bytes.subarray(end)]);
@@ -205,8 +205,8 @@ describe.each(Object.entries(subjects))("%s", (subject, make) => {
     const ending = chunks.at(-1)!.start;
     const swaps = fc
       .sample(fc.tuple(anywhere(), anywhere(), length), effort(60, 1500))
-      // A header that is moved, with the magic bytes gone too, looks like one inside an archive.
-      .filter(([a, b, size]) => a >= 8 && a + size <= b && b + size <= bytes.length);
+      // A header that is moved looks like that of an appended recording, or of one in an archive.
+      .filter(([a, b, size]) => a > 12 && a + size <= b && b + size <= bytes.length);
     let costly = 0;
     for (const [a, b, size] of swaps) {
       const changed = Buffer.from(bytes);
