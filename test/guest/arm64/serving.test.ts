@@ -77,9 +77,12 @@ describeGuest(arm64, "the exporter, with CAP_PERFMON alone", (guest) => {
     );
   });
 
-  it("stops on SIGTERM, having had nothing to complain of", async () => {
+  it("stops on SIGTERM, having complained only that it started before any cgroup", async () => {
     await guest.output("kill $(cat pid); while [ -e /proc/$(cat pid)/fd/1 ]; do sleep 0.1; done");
-    expect(await guest.output("cat log")).toBe("pmukit: Serving http://127.0.0.1:9747/metrics\n");
+    expect((await guest.output("cat log")).trimEnd().split("\n")).toEqual([
+      expect.stringMatching(/^pmukit: No cgroup matches -G now/),
+      "pmukit: Serving http://127.0.0.1:9747/metrics",
+    ]);
   });
 
   it("leaves perf a counter of its own, though asked for nine events on six", async () => {
