@@ -17,7 +17,9 @@ export function folderWithPmukit() {
 export function openTerminal(columns: number, rows: number, shell = "bash --norc --noprofile") {
   const folder = folderWithPmukit();
   const { XDG_CACHE_HOME, PATH } = process.env;
-  const env = { XDG_CACHE_HOME, HOME: folder, PATH: `${folder}/bin:${PATH}`, LANG: "C.UTF-8" };
+  // Without SHELL, tmux asks for the account's own, and a service account has none.
+  const own = { HOME: folder, PATH: `${folder}/bin:${PATH}`, SHELL: "/bin/sh" };
+  const env = { XDG_CACHE_HOME, LANG: "C.UTF-8", ...own };
   const server = ["-u", "-f", "/dev/null", "-S", join(folder, "socket")];
   const tmux = (...args: string[]) =>
     execFileSync("tmux", [...server, ...args], { cwd: folder, env, encoding: "utf8" });
