@@ -140,10 +140,12 @@ function unitRate(
 function conditionsOf({ layout, cycle }: Workload, cpu: number, index: number): Conditions {
   const { packageWatts, ghz, throttled } = (cycle[index] as Workload["cycle"][number])[0];
   const { socket = 0, core = 0 } = layout[cpu] ?? {};
-  const packageCelsius = Math.round(27 + 0.36 * packageWatts + 3 * socket);
+  // Sockets stand in pairs, each of which is as warm as the first.
+  const inPair = socket % 2;
+  const packageCelsius = Math.round(27 + 0.36 * packageWatts + 3 * inPair);
   return {
     packageCelsius,
-    coreCelsius: packageCelsius - Math.floor(7 * scatter(core + 100 * socket)),
+    coreCelsius: packageCelsius - Math.floor(7 * scatter(core + 100 * inPair)),
     coreRatio: Math.round(10 * ghz),
     uncoreRatio: meshHz / 1e8,
     limitWatts: 2 + Math.max(...cycle.map(([phase]) => phase.packageWatts)),

@@ -115,11 +115,7 @@ export function sapphireRapids(sockets: number, cores: number): Blueprint {
     arch: "x86_64",
     cpuinfo: intelCpuinfo(0x8f, 8, "Simulated Sapphire Rapids CPU @ 2.10GHz"),
     layout,
-    // Sockets stand in pairs, each of which is as warm as the first.
-    counting: {
-      ...counting,
-      conditions: (cpu, phase) => counting.conditions(cpu % (2 * cores), phase),
-    },
+    counting,
     registers: sapphireRapidsRegisters(),
     ...xeonSensors(61_035),
     drivers: xeonDrivers(layout, sapphireRapidsCore, [
