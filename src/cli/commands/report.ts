@@ -58,7 +58,6 @@ export const command: Command = {
 
   async run(invocation) {
     const { flags } = invocation;
-    if (flags.json && flags.csv) throw badInput("--json and --csv conflict.", "Choose one.");
     checkPagePath(flags);
     if (namesMany(invocation))
       return (await import("../many/report-many.js")).reportMany(invocation);
