@@ -106,17 +106,20 @@ void *lane_run(void *argument) {
   for (bool done = false; !done;) {
     const uint32_t seen = lane->wake;
     if (sampler->abandoned) break;
+    const int64_t now_ns = monotonic_ns(); /* first, so that a demand that is not seen is later */
+    const int64_t due_ns = lane->demands_met ? next_due_ns(&sampler->config, tick) : NEVER;
     if (lane->demands_met < sampler->demands) {
-      done = lane_meet_demand(lane);
+      /* A deadline that fell before the demand goes first, since other lanes may have answered it. */
+      const int64_t asked_ns = sampler->demand_ns - sampler->start_ns;
+      done = due_ns <= asked_ns ? lane_meet_deadline(lane, asked_ns, &tick) : lane_meet_demand(lane);
       continue;
     }
-    const int64_t due_ns = lane->demands_met ? next_due_ns(&sampler->config, tick) : NEVER;
     if (due_ns == NEVER) {
       bell_wait(&lane->wake, seen, NEVER);
       continue;
     }
     const int64_t start_ns = sampler->config.origin_ns + sampler->start_ns;
-    const int64_t elapsed_ns = monotonic_ns() - start_ns;
+    const int64_t elapsed_ns = now_ns - start_ns;
     if (elapsed_ns < due_ns) bell_wait(&lane->wake, seen, start_ns + due_ns);
     else done = lane_meet_deadline(lane, elapsed_ns, &tick);
   }

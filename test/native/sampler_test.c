@@ -1,6 +1,7 @@
 /* Runs the real threads over counters in a file, and decodes all that reaches the sink. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -102,6 +103,10 @@ static void take_end(void *context, int error) {
 static int64_t alarms_ns[1000];
 static _Atomic size_t alarm_count;
 
+/* The next lane to go to sleep takes this up, and from then on only demands wake it. */
+static _Atomic bool oversleep;
+static _Thread_local bool oversleeps;
+
 bool __real_bell_wait(bell *which, uint32_t seen, int64_t deadline_ns);
 
 bool __wrap_bell_wait(bell *which, uint32_t seen, int64_t deadline_ns) {
@@ -110,8 +115,9 @@ bool __wrap_bell_wait(bell *which, uint32_t seen, int64_t deadline_ns) {
   if (deadline_ns != NEVER && !strcmp(thread, "pmukit-lane")) {
     const size_t index = alarm_count++;
     if (index < sizeof alarms_ns / sizeof *alarms_ns) alarms_ns[index] = deadline_ns;
+    oversleeps |= atomic_exchange(&oversleep, false);
   }
-  return __real_bell_wait(which, seen, deadline_ns);
+  return __real_bell_wait(which, seen, oversleeps ? NEVER : deadline_ns);
 }
 
 static struct sampler *start(int64_t interval_ns, int64_t duration_ns, size_t ring_samples) {
@@ -173,6 +179,23 @@ static void demands_among_deadlines_reach_every_lane(void) {
     if (capture.samples[i].tick == 0) demanded += capture.samples[i].blocks_read == LANES;
   }
   CHECK(demanded == 301);
+}
+
+static void a_late_lane_answers_the_deadline_before_a_later_demand(void) {
+  for (int last = 0; last < 2; last++) {
+    oversleep = true;
+    struct sampler *sampler = start(20 * MS, 0, 1000);
+    sampler_sample(sampler, NOW);
+    usleep(30000);
+    if (!last) sampler_sample(sampler, NOW);
+    sampler_sample(sampler, LAST);
+    finish(sampler);
+    const struct sample *demanded = &capture.samples[1];
+    while (demanded->tick) demanded++;
+    CHECK(demanded[-1].tick > 0 && demanded[-1].blocks_read == LANES);
+    CHECK(demanded[1].tick != demanded[-1].tick);
+  }
+  oversleep = false;
 }
 
 static void a_stalled_sink_costs_samples_but_never_the_last(void) {
@@ -263,6 +286,7 @@ int main(void) {
   RUN(deadlines_count_from_the_start);
   RUN(lanes_sleep_until_a_deadline_not_for_an_interval);
   RUN(demands_among_deadlines_reach_every_lane);
+  RUN(a_late_lane_answers_the_deadline_before_a_later_demand);
   RUN(a_stalled_sink_costs_samples_but_never_the_last);
   RUN(a_simulated_clock_names_tick_and_time);
   RUN(a_failing_sink_ends_the_run);

@@ -52,9 +52,10 @@ describeGuest({ ...arm64, smp: "4" }, "four CPUs", (guest) => {
         );
       // The kernel does not restart the counters of a CPU that has come back.
       for (const series of [2, 3].map(seriesOf)) {
-        expect(series[1].status).toBe("exact");
-        for (const value of series.slice(-6)) {
-          expect(value).toMatchObject({ value: null, status: "missing", reason: "offline" });
+        const marks = series.map(({ status, reason }) => reason ?? status).join(" ");
+        expect(marks).toMatch(/^(exact )+(offline ){2,}offline$/);
+        for (const value of series.slice(-3)) {
+          expect(value).toMatchObject({ value: null, status: "missing" });
         }
       }
       for (const { status, value } of [0, 1].flatMap(seriesOf)) {
