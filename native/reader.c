@@ -47,7 +47,7 @@ void block_read(const struct block *block, struct pass pass, uint64_t *words) {
     fields_read(block, pass, words);
     return;
   }
-  bool done = block->pages && user_pages_read(block->pages, words);
+  bool done = block->values == 0 || (block->pages && user_pages_read(block->pages, words));
   words[WORD_STATE] = done ? STATE_READ : group_read(block, words);
   words[WORD_TIME] = (uint64_t)pass_now(pass);
 }

@@ -20,7 +20,7 @@ enum block_state {
 /* The kernel refuses a group whose read would pass 16 KiB. */
 enum { MAX_BLOCK_VALUES = 2045 };
 
-/* A perf group, or with `fields` some registers and files. */
+/* A perf group, or with `fields` some registers and files. One without values only tells the time. */
 struct block {
   int fd;
   int64_t offset; /* where to pread, or -1 to read */

@@ -35,7 +35,7 @@ static void field_parse(struct cursor *cursor, struct field *field) {
 static void block_parse(struct cursor *cursor, struct block *block) {
   block->fd = (int)next(cursor, -1, INT32_MAX);
   block->offset = next(cursor, -1, MAX_SAFE_INTEGER);
-  block->values = (uint32_t)next(cursor, 1, MAX_BLOCK_VALUES);
+  block->values = (uint32_t)next(cursor, 0, MAX_BLOCK_VALUES);
   block->cpu = (int)next(cursor, -1, INT32_MAX);
   struct fields head = {.wrap_ns = next(cursor, 0, MAX_TIME_NS)};
   head.turns = next(cursor, 1, INT32_MAX);

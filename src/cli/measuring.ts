@@ -101,10 +101,15 @@ export async function runSession(
   return seeThrough(new Session(system, plan, options), use);
 }
 
+/** Only a set-ID command runs although it is known from the start that nothing will be counted. */
+export const runsUncounted = ({ counters }: RunHeader): boolean =>
+  counters.every(({ absent }) => absent);
+
 /** Said at the start: nobody should learn after a long run that it lacks what they wanted. */
 export function announce(header: RunHeader): void {
   if (header.simulated) warn(`Recording the simulated machine ${header.simulated}.`);
-  for (const shortage of shortages(header)) warn(`${shortage} The rest is recorded.`);
+  const rest = runsUncounted(header) ? "Only its time" : "The rest";
+  for (const shortage of shortages(header)) warn(`${shortage} ${rest} is recorded.`);
 }
 
 /** Whether only a signal will end it. */

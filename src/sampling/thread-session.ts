@@ -28,7 +28,7 @@ export class ThreadSession {
       const { counters } = this.threads;
       const { startedAtMs } = this.timeline;
       this.header = headerOf(system, plan, { counters, startedAtMs, command: launch.command });
-      if (counters.every(({ absent }) => absent)) throw nothingCounted(this.header);
+      if (this.threads.isEmpty) throw nothingCounted(this.header);
     } catch (error) {
       this.#child.callOff();
       throw error;

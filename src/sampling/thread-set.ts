@@ -21,6 +21,8 @@ interface Followed {
 export class ThreadSet {
   /** The counters as they opened on the first thread. */
   readonly counters: readonly Counter[];
+  /** Whether the first thread gave nothing to read. */
+  readonly isEmpty: boolean;
   readonly #system: System;
   readonly #plan: Plan;
   readonly #timeline: Timeline;
@@ -35,7 +37,9 @@ export class ThreadSet {
     this.#plan = plan;
     this.#timeline = timeline;
     this.#pids = [pid];
-    this.counters = this.#follow(pid).open.counters;
+    const { open } = this.#follow(pid);
+    this.counters = open.counters;
+    this.isEmpty = open.blocks.length === 0;
   }
 
   /** The processes that were alive when last looked for. */

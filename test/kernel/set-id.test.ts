@@ -34,16 +34,42 @@ const bitsWork = {
 };
 
 describeWith([root, bitsWork, program("setpriv")], "a command with set-ID bits", () => {
+  const missing = { value: null, status: "missing", reason: "not-permitted" };
+  const ran = { status: 0, stdout: expect.stringMatching(/e[ug]id/) };
+
   it.each([
     ["user", 0o4755, []],
     ["group", 0o2755, []],
     ["user, by thread", 0o4755, ["--per", "thread"]],
-  ])("is refused if it becomes another %s, rather than counted as 0", (_, mode, flags) => {
-    expect(pmukit(["stat", "-e", "page-faults", ...flags, "--", programWith(mode)])).toMatchObject({
-      status: 1,
-      stdout: "",
-      stderr: expect.stringMatching(/set-user-ID.*with -a/s),
-    });
+  ])("runs if it becomes another %s, with its counts missing and not 0", (_, mode, flags) => {
+    const file = join(scratch(), "result.json");
+    const args = ["stat", "-e", "page-faults", ...flags, "--json", "-o", file];
+    expect(pmukit([...args, "--", programWith(mode)])).toMatchObject(ran);
+    const result = JSON.parse(readFileSync(file, "utf8"));
+    expect(result.values).toMatchObject([missing]);
+    expect(result.seconds).toBeGreaterThan(0);
+  });
+
+  it("keeps its own exit status under -I, and is told how to count it", () => {
+    const args = ["stat", "-e", "page-faults", "-I", "1ms", "--", programWith(0o4755)];
+    const told = expect.stringMatching(/set-user-ID.*with -a/s);
+    expect(pmukit(args)).toMatchObject({ ...ran, stderr: told });
+    expect(pmukit([...args, "no-such-user"]).status).toBe(1);
+  });
+
+  it("is recorded with its time alone", () => {
+    const file = join(scratch(), "run.pmk");
+    expect(
+      pmukit(["record", "-e", "page-faults", "-o", file, "--", programWith(0o4755)]),
+    ).toMatchObject({ ...ran, stderr: expect.stringContaining("Only its time is recorded") });
+    const report = JSON.parse(pmukit(["report", file, "--json"]).stdout);
+    expect(report).toMatchObject({ complete: true, values: [missing] });
+    expect(report.seconds).toBeGreaterThan(0);
+  });
+
+  it("is not started under --strict", () => {
+    const args = ["stat", "-e", "page-faults", "--strict", "--", programWith(0o4755)];
+    expect(pmukit(args)).toMatchObject({ status: 1, stdout: "" });
   });
 
   it("runs while whole CPUs are counted", () => {

@@ -11,7 +11,14 @@ import { type Format, openFormat } from "../../output/format.js";
 import { liveRun } from "../../sampling/live-run.js";
 import type { Command, Invocation } from "../command.js";
 import type { FlagValues } from "../flags.js";
-import { isEndless, type Job, measuringFlags, prepareJob, runSession } from "../measuring.js";
+import {
+  isEndless,
+  type Job,
+  measuringFlags,
+  prepareJob,
+  runSession,
+  runsUncounted,
+} from "../measuring.js";
 import { levelOption } from "../options.js";
 import { resultFormat } from "../result-format.js";
 import { fileSink, type Sink, stderr, stdout, warn } from "../sink.js";
@@ -47,6 +54,10 @@ async function openOutput(flags: FlagValues, header: RunHeader, layout?: Layout)
   return { sink, format: await openFormat(name, header, { colour }) };
 }
 
+function checkValues(rows: readonly Row[], header: RunHeader, { strict }: FlagValues): void {
+  if (!runsUncounted(header)) requireValues(rows, !!strict);
+}
+
 function printIntervals(job: Job, flags: FlagValues, per: Level | undefined): Promise<number> {
   return runSession(job, async (session) => {
     const { sink, format } = await openOutput(flags, session.header, session.open.layout);
@@ -63,7 +74,7 @@ function printIntervals(job: Job, flags: FlagValues, per: Level | undefined): Pr
     sink.close();
     for (const problem of condition.marks.problems()) warn(problem);
     if (per === "region") condition.marks.requireRegions();
-    requireValues(best, !!flags.strict);
+    checkValues(best, session.header, flags);
   });
 }
 
@@ -91,7 +102,7 @@ async function printTotals(
       const result = flags.repeat ? { ...combineRepeats(results), complete: true } : latest;
       output.sink.write(await output.format.totals(result));
       output.sink.close();
-      requireValues(result.values, !!flags.strict);
+      checkValues(result.values, session.header, flags);
     });
   }
   return status;
@@ -111,7 +122,7 @@ async function printThreads(job: Job, flags: FlagValues): Promise<number> {
     const result = await totals(run, { per: "thread" });
     sink.write(await format.totals(result));
     sink.close();
-    requireValues(result.values, !!flags.strict);
+    checkValues(result.values, session.header, flags);
   });
 }
 

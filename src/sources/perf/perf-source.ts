@@ -99,13 +99,24 @@ function followsSetIdCommand({ target }: Plan, commandPid?: number): boolean {
   return target.kind === "command" && commandPid !== undefined && willShedCounters(commandPid);
 }
 
+/** Blocks without counters stand in for a set-ID command's, so that it still runs and is timed. */
+function timeOnly(system: System, plan: Plan, commandPid?: number): Source {
+  const sites = sitesOf(system, plan, threadsToOpen(system.host, plan.target, commandPid));
+  return {
+    blocks: sites.map(({ place }) => ({
+      block: { place, counters: [], clock: "task" },
+      cpu: -1,
+      native: { fd: -1, offset: -1, values: 0 },
+    })),
+    holes: plan.counters.map((_, counter) => ({ counter, place: {}, absent: setIdCommand })),
+  };
+}
+
 /** Opens a plan through the kernel's perf events. What the kernel refuses is absent, with why. */
 export function openPerfEvents(system: System, plan: Plan, commandPid?: number): Source {
   const { perf, simulation } = system.host;
-  if (!simulation && followsSetIdCommand(plan, commandPid)) {
-    const holes = plan.counters.map((_, counter) => ({ counter, place: {}, absent: setIdCommand }));
-    return { blocks: [], holes };
-  }
+  if (!simulation && followsSetIdCommand(plan, commandPid))
+    return timeOnly(system, plan, commandPid);
   const opener = attach(system, plan, commandPid);
   const leaderOf = ({ handles }: OpenGroup): number => handles[0] ?? -1;
   return {
