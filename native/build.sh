@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the addon and the launcher inside an installed package, for a machine that the prebuilt
+# Builds the addon and its two programs inside an installed package, for a machine that the prebuilt
 # ones do not fit. CC names the compiler, and NODE_HEADERS the folder that holds node_api.h.
 set -eu
 cd "$(dirname "$0")"
@@ -13,8 +13,8 @@ fi
 
 arch=$(node -p process.arch)
 case $arch in
-x64 | arm64) launcher_flags="-static -nostdlib -ffreestanding -fno-stack-protector" ;;
-*) launcher_flags= ;;
+x64 | arm64) without_libc="-static -nostdlib -ffreestanding -fno-stack-protector" ;;
+*) without_libc= ;;
 esac
 
 to=../prebuilds/linux-$arch
@@ -22,5 +22,8 @@ mkdir -p "$to"
 compile() { ${CC:-cc} -std=gnu11 -O2 -s -D_GNU_SOURCE "$@"; }
 compile -o "$to/pmukit.node" -shared -fPIC -fvisibility=hidden -DNAPI_VERSION=8 \
   -isystem "$headers" -Wl,-z,nodelete -pthread $(find . -name '*.c' ! -name launcher.c)
-compile -o "$to/pmukit-launcher" $launcher_flags launcher.c
+compile -o "$to/pmukit-launcher" $without_libc launcher.c
+if [ -e "../kernels/$arch.S" ]; then
+  compile -o "$to/pmukit-kernels" $without_libc -fno-pie -no-pie ../kernels/main.c "../kernels/$arch.S"
+fi
 echo "Built $(cd "$to" && pwd)."

@@ -87,6 +87,9 @@ describeWith([registry, checkout, program("git")], "outside the checkout", () =>
       const headers = join(repository, "node_modules/node-api-headers/include");
       tool("sh", [script!], { cwd: other, env: { ...process.env, NODE_HEADERS: headers } });
       expectRecordAndReport(binIn(other));
+      const built = (root: string) =>
+        readdirSync(join(root, `node_modules/pmukit/prebuilds/linux-${process.arch}`));
+      expect(built(other)).toEqual(built(project));
     });
 
     it("gives a strict TypeScript program the library and its types", () => {
