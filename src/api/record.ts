@@ -86,7 +86,7 @@ export async function record(options: RecordOptions): Promise<Recorded> {
       strict,
       realTime: !!during,
     });
-    const file = createRecordingFile(options.output, options.overwrite ?? false);
+    const file = createRecordingFile(session, options.output, options.overwrite ?? false);
     await recordSession(session, file, (stop) => {
       work = during && Promise.resolve().then(during);
       work?.then(stop, stop);

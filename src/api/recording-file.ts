@@ -2,6 +2,8 @@ import { openSync } from "node:fs";
 import { fileError, systemCode } from "../errors/file-error.js";
 import { badInput } from "../errors/pmu-error.js";
 import { createFile } from "../host/output-file.js";
+import type { Layout, RunHeader } from "../model/run.js";
+import { requireReadable } from "../recording/limits.js";
 
 interface RecordingFile {
   readonly fd: number;
@@ -25,8 +27,22 @@ function createFresh(): RecordingFile {
   }
 }
 
-/** Creates the file to record into: the one named, or a new one in the current folder. */
-export function createRecordingFile(output: string | undefined, overwrite: boolean): RecordingFile {
+/** What is about to be recorded. */
+interface Subject {
+  readonly header: RunHeader;
+  readonly open: { readonly layout: Layout };
+}
+
+/**
+ * Creates the file to record into: the one named, or a new one in the current folder. A refusal
+ * comes first, so that it costs no file that was to be overwritten.
+ */
+export function createRecordingFile(
+  { header, open }: Subject,
+  output: string | undefined,
+  overwrite: boolean,
+): RecordingFile {
   if (output === "-") throw badInput("A recording needs a path, not -.", "Name a file or a pipe.");
+  requireReadable(header, open.layout);
   return output === undefined ? createFresh() : { fd: createFile(output, overwrite), path: output };
 }

@@ -1,8 +1,8 @@
 import type { Place } from "../model/place.js";
 import type { Block, Counter } from "../model/run.js";
+import { mostSeries } from "../recording/limits.js";
 import type { TextFile } from "./text-file.js";
 
-const mostSeries = 250_000;
 /** Several times as many as any processor has events. */
 const mostCounters = 20_000;
 const longestKey = 1024;

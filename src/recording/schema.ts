@@ -2,9 +2,7 @@ import * as v from "valibot";
 import { PmuError } from "../errors/pmu-error.js";
 import type { Ending, Layout, RunHeader } from "../model/run.js";
 import { jsonExcess } from "./json-size.js";
-
-const mostBytes = 16 * 2 ** 20;
-const mostSeries = 250_000;
+import { mostJsonBytes, mostSeries, seriesIn } from "./limits.js";
 
 const maybe = v.optional;
 const text = v.string();
@@ -133,8 +131,8 @@ export class JsonChunks {
 
   layout(payload: Buffer, header: RunHeader): Layout {
     const layout = this.parse<Layout>("layout", layoutSchema, payload);
-    const series = layout.blocks.reduce((sum, { counters }) => sum + counters.length, 0);
-    if (series > mostSeries) throw this.refusal("layout", `has over ${mostSeries} series`);
+    if (seriesIn(layout) > mostSeries)
+      throw this.refusal("layout", `has over ${mostSeries} series`);
     this.checkIndexes("layout", header, [
       ...layout.blocks.map(({ counters }) => counters),
       layout.holes.map((hole) => hole.counter),
@@ -150,7 +148,7 @@ export class JsonChunks {
   }
 
   private parse<T>(part: string, schema: v.GenericSchema, payload: Buffer): T {
-    if (payload.length > mostBytes) throw this.refusal(part, "is larger than 16 MiB");
+    if (payload.length > mostJsonBytes) throw this.refusal(part, "is larger than 16 MiB");
     const json = payload.toString();
     const tooMuch = jsonExcess(json);
     if (tooMuch) throw this.refusal(part, tooMuch);

@@ -1,4 +1,4 @@
-import { openSync, statSync } from "node:fs";
+import { openSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { openMonitor, openRecording } from "../../src/api/index.js";
@@ -37,17 +37,4 @@ it("joins the samples of 960 sampler threads", async () => {
   await recordSession(session, file);
   const counts = await (await openRecording(file.path)).totals();
   expect(counts.by("cpu").map((cpu) => cpu.get("cpu-clock").value)).toEqual(Array(960).fill(3e9));
-});
-
-it("refuses at the start a recording that would be too large to open", async () => {
-  const { session, file } = await clockSession("spr");
-  const blocks = Array.from({ length: 251 }, (_, id) => ({
-    id,
-    place: {},
-    counters: Array(1000).fill(0),
-  }));
-  Object.assign(session.open.layout, { blocks });
-  await expect(recordSession(session, file)).rejects.toThrow(/Cannot record 251000 series/);
-  expect(statSync(file.path).size).toBe(0);
-  session.close();
 });

@@ -116,7 +116,7 @@ describe("with two NUMA nodes a socket", () => {
       plan(machine, request),
       schedule,
     );
-    const file = createRecordingFile(join(scratch(), "split.pmk"), false);
+    const file = createRecordingFile(session, join(scratch(), "split.pmk"), false);
     await recordSession(session, file, () => {});
     session.close();
     host.close();

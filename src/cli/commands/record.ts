@@ -29,7 +29,7 @@ export const command: Command = {
     }
     const job = await prepareJob(invocation, flags.interval ?? "1s", true);
     return runSession(job, async (session) => {
-      const file = createRecordingFile(flags.output, flags.overwrite ?? false);
+      const file = createRecordingFile(session, flags.output, flags.overwrite ?? false);
       announce(session.header);
       if (isEndless(job) && stderr.terminal) warn(`Recording to ${file.path} until Ctrl-C.`);
       await recordSession(session, file);

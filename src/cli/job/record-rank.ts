@@ -61,7 +61,7 @@ function nodeStarter({ system, plan }: Prepared, job: Job, file: NodeFile): Star
     const options = { intervalNs, durationNs, strict, signal, realTime: true };
     const session = new Session(system, plan, options);
     try {
-      const output = createRecordingFile(file.path, file.overwrite);
+      const output = createRecordingFile(session, file.path, file.overwrite);
       const header = inJob(session.header, { ...file.place, rank: undefined });
       if (file.place.rank === 0) announce({ ...header, simulated: undefined });
       return recordSession(session, output, undefined, header).finally(() => session.close());
@@ -121,7 +121,7 @@ export async function recordRank(invocation: Invocation, place?: JobPlace): Prom
   try {
     status = await runSession(job, async (session) => {
       if (path !== undefined) makeFolderFor(path);
-      const file = createRecordingFile(path, overwrite);
+      const file = createRecordingFile(session, path, overwrite);
       // Thousands of ranks would all say the same.
       const speaks = (place?.rank ?? 0) === 0;
       if (speaks) announce(session.header);
