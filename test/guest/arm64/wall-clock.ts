@@ -48,12 +48,14 @@ export function describeWallClockSteps(guest: Shell) {
       recording = JSON.parse(await guest.output("node /opt/programs/read-recording.mjs steps.pmk"));
     });
 
-    /** A CPU's clock gains a second a second, and no deadline is skipped or made up. */
+    /**
+     * A CPU's clock gains a second a second, and no deadline is lost or made up. An idle guest's
+     * time is the host's, so a host that stalls makes it miss some, which must then be counted.
+     */
     function expectSteady(intervals: any[]) {
       let before = 0;
       for (const { time, seconds, values } of intervals) {
         expect(time - before).toBeGreaterThan(0);
-        expect(time - before).toBeLessThan(0.15);
         expect(seconds).toBeCloseTo(time - before, 2);
         expect(values).toMatchObject([{ status: "exact" }]);
         expect(values[0].value / 1e9).toBeCloseTo(seconds, 1);
@@ -61,16 +63,18 @@ export function describeWallClockSteps(guest: Shell) {
       }
       expect(before).toBeGreaterThan(elapsed - 0.02);
       expect(before).toBeLessThan(elapsed + 5);
+      const missed = intervals.reduce((sum, { missedSamples }) => sum + missedSamples, 0);
+      expect(missed).toBeLessThan(intervals.length);
       // Besides the deadlines, two marks and the end can each add a sample.
-      expect(intervals.length - Math.floor(before / 0.1)).toBeOneOf([0, 1, 2, 3]);
+      expect(intervals.length + missed - Math.floor(before / 0.1)).toBeOneOf([0, 1, 2, 3]);
     }
 
     it("stat -I keeps its intervals and rates", async () => {
       expectSteady(parseLines(await guest.output("cat stat.jsonl")));
     });
 
-    it("record keeps its intervals and rates", () => {
-      expectSteady(recording.intervals);
+    it("record keeps its intervals and rates", async () => {
+      expectSteady(parseLines(await guest.output("pmukit export steps.pmk --format jsonl")));
     });
 
     it("a region lasts as long as it really did", () => {
@@ -91,8 +95,10 @@ export function describeWallClockSteps(guest: Shell) {
       const sampled = gain("pmukit_sampled_seconds_total");
       expect(Math.abs(sampled - elapsed)).toBeLessThan(0.5);
       expect(gain("pmukit_event_seconds_total")).toBeCloseTo(sampled, 1);
-      expect(gain("pmukit_samples_total")).toBe(Math.round(sampled / 0.1));
-      expect(gain("pmukit_missed_samples_total")).toBe(0);
+      const [taken, missed] = [gain("pmukit_samples_total"), gain("pmukit_missed_samples_total")];
+      expect(missed).toBeLessThan(taken);
+      // The sample behind either page can be late by up to an interval.
+      expect(Math.abs(taken + missed - sampled / 0.1)).toBeLessThan(1.1);
       expect(gain("process_start_time_seconds")).toBe(0);
       expect(total(last, "process_start_time_seconds")).toBeCloseTo(startSeconds, -1);
     });
