@@ -1,5 +1,5 @@
 import { badInput } from "../errors/pmu-error.js";
-import type { Frame } from "../model/frame.js";
+import { type Frame, seriesIn } from "../model/frame.js";
 import type { Layout, RunEntry, RunHeader } from "../model/run.js";
 import { Marks, marksLost } from "./marks.js";
 import type { Sums } from "./sum.js";
@@ -43,9 +43,9 @@ const doubts = {
 const heapBytes = { series: 700, block: 900, alwaysThere: 2 ** 25 } as const;
 
 /** Every region has sums for every series, so a small file can ask for more than the heap holds. */
-function requireRoom(regions: number, { blocks }: Layout): void {
-  const series = blocks.reduce((sum, { counters }) => sum + counters.length, 0);
-  const bytes = regions * (series * heapBytes.series + blocks.length * heapBytes.block);
+function requireRoom(regions: number, layout: Layout): void {
+  const series = seriesIn(layout);
+  const bytes = regions * (series * heapBytes.series + layout.blocks.length * heapBytes.block);
   if (bytes < heapBytes.alwaysThere) return;
   if (bytes < process.getBuiltinModule("node:v8").getHeapStatistics().heap_size_limit) return;
   throw badInput(

@@ -2,8 +2,8 @@ import { openSync } from "node:fs";
 import { fileError, systemCode } from "../errors/file-error.js";
 import { badInput } from "../errors/pmu-error.js";
 import { createFile } from "../host/output-file.js";
-import type { Layout, RunHeader } from "../model/run.js";
 import { requireReadable } from "../recording/limits.js";
+import type { Session } from "../sampling/session.js";
 
 interface RecordingFile {
   readonly fd: number;
@@ -27,18 +27,12 @@ function createFresh(): RecordingFile {
   }
 }
 
-/** What is about to be recorded. */
-interface Subject {
-  readonly header: RunHeader;
-  readonly open: { readonly layout: Layout };
-}
-
 /**
  * Creates the file to record into: the one named, or a new one in the current folder. A refusal
  * comes first, so that it costs no file that was to be overwritten.
  */
 export function createRecordingFile(
-  { header, open }: Subject,
+  { header, open }: Session,
   output: string | undefined,
   overwrite: boolean,
 ): RecordingFile {

@@ -4,10 +4,8 @@ import type { GenericSchema } from "valibot";
 import type { Side } from "../analysis/comparison.js";
 import { PmuError } from "../errors/pmu-error.js";
 import { metricSets } from "../model/metric-sets.js";
-import { jsonExcess } from "../recording/json-size.js";
+import { jsonExcess, mostJsonBytes } from "../recording/json-size.js";
 import { readUpTo } from "../recording/read-up-to.js";
-
-const mostBytes = 16 * 2 ** 20;
 
 /** PowerShell redirects into UTF-16. */
 const textOf = (bytes: Buffer): string =>
@@ -63,8 +61,8 @@ export async function readSavedTotals(path: string): Promise<Side> {
       message: `Cannot read ${path}: ${problem}.`,
       remedy: "Give a recording, or totals saved by `pmukit stat --json -o FILE`, without -I.",
     });
-  const bytes = readUpTo(path, mostBytes + 1);
-  if (bytes.length > mostBytes) throw refusal("it is larger than 16 MiB");
+  const bytes = readUpTo(path, mostJsonBytes + 1);
+  if (bytes.length > mostJsonBytes) throw refusal("it is larger than 16 MiB");
   const json = textOf(bytes);
   if (json === "") throw refusal("it is empty");
   if (/^\{[^[]*"time":/.test(json)) throw refusal("it holds intervals, not totals");

@@ -54,3 +54,6 @@ export function blockOffsets(layout: Layout): Uint32Array {
   });
   return offsets;
 }
+
+export const seriesIn = ({ blocks }: Layout): number =>
+  blocks.reduce((sum, { counters }) => sum + counters.length, 0);

@@ -1,5 +1,6 @@
 /** Far above what real machines need, and low enough to be parsed within a 256 MB heap. */
 const limits = { depth: 32, items: 2_000_000, containers: 500_000 } as const;
+export const mostJsonBytes = 16 * 2 ** 20;
 
 /** Measures JSON without building it, and says what there is too much of. */
 export function jsonExcess(json: string): string | undefined {

@@ -1,16 +1,13 @@
 import { badInput } from "../errors/pmu-error.js";
+import { seriesIn } from "../model/frame.js";
 import type { Layout, RunHeader } from "../model/run.js";
-import { jsonExcess } from "./json-size.js";
+import { jsonExcess, mostJsonBytes } from "./json-size.js";
 
-/** What a reader accepts in one JSON chunk, and in one layout. */
-export const mostJsonBytes = 16 * 2 ** 20;
+/** What a reader accepts in one layout. */
 export const mostSeries = 250_000;
 
 /** Up to this many series are well within the limits, so their JSON need not be measured. */
 const fewSeries = 50_000;
-
-export const seriesIn = ({ blocks }: Layout): number =>
-  blocks.reduce((sum, { counters }) => sum + counters.length, 0);
 
 function fitsAChunk(content: RunHeader | Layout): boolean {
   const json = JSON.stringify(content);

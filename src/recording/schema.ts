@@ -1,8 +1,9 @@
 import * as v from "valibot";
 import { PmuError } from "../errors/pmu-error.js";
+import { seriesIn } from "../model/frame.js";
 import type { Ending, Layout, RunHeader } from "../model/run.js";
-import { jsonExcess } from "./json-size.js";
-import { mostJsonBytes, mostSeries, seriesIn } from "./limits.js";
+import { jsonExcess, mostJsonBytes } from "./json-size.js";
+import { mostSeries } from "./limits.js";
 
 const maybe = v.optional;
 const text = v.string();

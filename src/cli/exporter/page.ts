@@ -1,4 +1,5 @@
 import { version } from "../../assets/version.js";
+import { seriesIn } from "../../model/frame.js";
 import { exposition, type Labels, type Point } from "../../output/prometheus-text.js";
 import type { System } from "../../sampling/system.js";
 import { qualityPoints } from "./quality.js";
@@ -49,9 +50,8 @@ function cgroupPoints({ subjects, unwatched }: NonNullable<Contents["cgroups"]>)
 
 function costPoints({ machine, cgroups, books }: Contents): Point[] {
   const { user, system } = process.cpuUsage();
-  const open = [...(machine ? [machine] : []), ...(cgroups?.subjects ?? [])]
-    .flatMap((subject) => subject.open.layout.blocks)
-    .reduce((sum, { counters }) => sum + counters.length, 0);
+  const subjects = [...(machine ? [machine] : []), ...(cgroups?.subjects ?? [])];
+  const open = subjects.reduce((sum, subject) => sum + seriesIn(subject.open.layout), 0);
   return [
     point("pmukit_samples_total", "Samples taken at their deadlines", books.samples),
     point("pmukit_missed_samples_total", "Deadlines without a whole sample", books.missedSamples),
